@@ -12,10 +12,10 @@ from pathlib import Path
 import pytest
 
 import pepd_pymoo
-from pepd_pymoo._jit import compiled_files
+from pepd_pymoo._compile._jit import compiled_files
 
 MODULE = """
-from pepd_pymoo._jit import callback, kernel
+from pepd_pymoo._compile._jit import callback, kernel
 
 @kernel
 def halved(values):
@@ -110,5 +110,5 @@ def test_the_cache_watches_compiled_code_and_every_file_that_it_takes_a_name_fro
                 names = {each.id for each in ast.walk(node) if isinstance(each, ast.Name)}
                 taken = names & imports(path).keys()
                 needed |= {path, *(home(imports(path)[name], name) for name in taken)}
-    assert package / "_structs.py" in needed
+    assert package / "_compile" / "_structs.py" in needed
     assert needed <= set(compiled_files())

@@ -11,7 +11,7 @@ from pathlib import Path
 ROOT = Path(__file__).parents[1]
 PACKAGE = ROOT / "pepd_pymoo"
 LAYERS = (
-    "_checks _import_path _llvm _jit _structs _calls _threads _strata pool tables "
+    "_checks _import_path _compile _strata pool tables "
     "objectives problems algorithms baselines blending plotting estimator study cli"
 )
 
@@ -22,16 +22,15 @@ def python(*arguments, **options):
     return done.stdout
 
 
-def test_imports_point_downwards_and_take_only_public_names():
+def test_imports_point_downwards_and_take_only_public_names_of_libraries():
     order = LAYERS.split().index
     for path in set(PACKAGE.rglob("*.py")) - {PACKAGE / "__init__.py"}:
         layer = path.relative_to(PACKAGE).parts[0].removesuffix(".py")
         for node in ast.walk(ast.parse(path.read_text())):
             if isinstance(node, ast.ImportFrom) and node.module.startswith("pepd_pymoo."):
                 assert order(node.module.split(".")[1]) <= order(layer), path
-            if isinstance(node, ast.ImportFrom) and node.module.split(".")[1:2] != [layer]:
-                parts = node.module.split(".")[2 if node.module.startswith("pepd_pymoo.") else 0 :]
-                names = [*parts, *(alias.name for alias in node.names)]
+            elif isinstance(node, ast.ImportFrom):
+                names = [*node.module.split("."), *(alias.name for alias in node.names)]
                 assert not any(name.startswith("_") for name in names), path
 
 

@@ -6,9 +6,9 @@ from typing import Annotated, Any, NamedTuple
 import moocore
 import numpy as np
 
-from pepd_pymoo._jit import inlined
-from pepd_pymoo._llvm import call, copy
-from pepd_pymoo._structs import Address, Floats2D, Ints, Masks, Packed
+from pepd_pymoo._compile._jit import inlined
+from pepd_pymoo._compile._llvm import call, copy
+from pepd_pymoo._compile._structs import Address, Floats2D, Ints, Masks, Packed
 from pepd_pymoo.algorithms._sieve import is_no_worse, new_sieve, sift
 from pepd_pymoo.objectives import Batch
 

@@ -9,9 +9,9 @@ from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
-from pepd_pymoo._jit import callback, inlined, kernel
-from pepd_pymoo._llvm import clear, copy, uniform
-from pepd_pymoo._structs import Floats, Floats2D, Ints, unpack
+from pepd_pymoo._compile._jit import callback, inlined, kernel
+from pepd_pymoo._compile._llvm import clear, copy, uniform
+from pepd_pymoo._compile._structs import Floats, Floats2D, Ints, unpack
 from pepd_pymoo.algorithms._archive import offer
 from pepd_pymoo.algorithms._state import SearchState, ask_next_mask
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pepd_pymoo._jit import inlined
-from pepd_pymoo._structs import Floats, Indices, Ints
+from pepd_pymoo._compile._jit import inlined
+from pepd_pymoo._compile._structs import Floats, Indices, Ints
 
 
 class Merits(NamedTuple):

@@ -11,9 +11,9 @@ from pymoo.core.problem import Problem
 from pymoo.core.termination import Termination
 
 from pepd_pymoo._checks import check_count, check_flag
-from pepd_pymoo._jit import callback, inlined
-from pepd_pymoo._llvm import clear, copy, uniform
-from pepd_pymoo._structs import Mask, unpack
+from pepd_pymoo._compile._jit import callback, inlined
+from pepd_pymoo._compile._llvm import clear, copy, uniform
+from pepd_pymoo._compile._structs import Mask, unpack
 from pepd_pymoo.algorithms._archive import offer
 from pepd_pymoo.algorithms._seen import Seen, add, is_crowded, new_seen, uncrowded
 from pepd_pymoo.algorithms._state import (

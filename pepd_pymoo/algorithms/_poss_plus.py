@@ -8,10 +8,10 @@ from pymoo.core.problem import Problem
 from pymoo.core.termination import Termination
 from pymoo.termination.max_eval import MaximumFunctionCallTermination
 
-from pepd_pymoo._jit import callback, inlined
-from pepd_pymoo._llvm import clear, copy, uniform
-from pepd_pymoo._structs import Floats, Ints, unpack
-from pepd_pymoo._threads import count_threads
+from pepd_pymoo._compile._jit import callback, inlined
+from pepd_pymoo._compile._llvm import clear, copy, uniform
+from pepd_pymoo._compile._structs import Floats, Ints, unpack
+from pepd_pymoo._compile._threads import count_threads
 from pepd_pymoo.algorithms._archive import offer
 from pepd_pymoo.algorithms._general import General, GeneralTuning, new_general
 from pepd_pymoo.algorithms._merits import Merits, learn, new_merits, shortlist

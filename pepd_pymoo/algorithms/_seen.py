@@ -4,8 +4,8 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from pepd_pymoo._jit import inlined
-from pepd_pymoo._structs import Ints, Words
+from pepd_pymoo._compile._jit import inlined
+from pepd_pymoo._compile._structs import Ints, Words
 from pepd_pymoo.objectives import fingerprint_of, member_keys
 
 

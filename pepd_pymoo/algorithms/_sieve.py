@@ -4,8 +4,8 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from pepd_pymoo._jit import callback, inlined, kernel
-from pepd_pymoo._structs import Floats2D, Ints, unpack
+from pepd_pymoo._compile._jit import callback, inlined, kernel
+from pepd_pymoo._compile._structs import Floats2D, Ints, unpack
 
 WIDTH = 4  # objectives looked at; the last one is repeated if there are fewer
 CHUNK = 64  # rows

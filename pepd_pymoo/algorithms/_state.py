@@ -6,9 +6,9 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 from pymoo.core.problem import Problem
 
-from pepd_pymoo._jit import callback, inlined
-from pepd_pymoo._llvm import call, uniform
-from pepd_pymoo._structs import Address, Floats, Ints, unpack
+from pepd_pymoo._compile._jit import callback, inlined
+from pepd_pymoo._compile._llvm import call, uniform
+from pepd_pymoo._compile._structs import Address, Floats, Ints, unpack
 from pepd_pymoo.algorithms._archive import Archive, new_archive
 from pepd_pymoo.algorithms.running._protocol import as_subsets
 from pepd_pymoo.objectives import Batch, new_batch

@@ -13,9 +13,9 @@ import numpy as np
 from pymoo.termination.max_eval import MaximumFunctionCallTermination
 from pymoo.termination.max_time import TimeBasedTermination
 
-from pepd_pymoo._jit import callback, inlined
-from pepd_pymoo._llvm import call, clear, uniform
-from pepd_pymoo._structs import Floats, Floats2D, Packed, unpack
+from pepd_pymoo._compile._jit import callback, inlined
+from pepd_pymoo._compile._llvm import call, clear, uniform
+from pepd_pymoo._compile._structs import Floats, Floats2D, Packed, unpack
 from pepd_pymoo.algorithms import checked_termination
 from pepd_pymoo.baselines._pruning import Pruning, errors_of, size_limit
 from pepd_pymoo.objectives import Batch, MeasureLike, error_of, error_scorer, new_batch

@@ -11,8 +11,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pepd_pymoo._jit import callback, inlined
-from pepd_pymoo._structs import Floats, Floats2D, Floats3D, Indices, Ints, Mask, Packed, unpack
+from pepd_pymoo._compile._jit import callback, inlined
+from pepd_pymoo._compile._structs import (
+    Floats,
+    Floats2D,
+    Floats3D,
+    Indices,
+    Ints,
+    Mask,
+    Packed,
+    unpack,
+)
 from pepd_pymoo.objectives import descend, least_weights, solve
 
 BAND = 1.01  # costs within this factor compete for one place

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pepd_pymoo._jit import callback
+from pepd_pymoo._compile._jit import callback
 from pepd_pymoo.objectives._term import Term
 from pepd_pymoo.pool import Pool
 

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from pepd_pymoo._calls import name_of
-from pepd_pymoo._structs import shared
+from pepd_pymoo._compile._calls import name_of
+from pepd_pymoo._compile._structs import shared
 from pepd_pymoo.objectives._measure import AtWeights, Fitting, Measure
 from pepd_pymoo.objectives._term import Term
 from pepd_pymoo.objectives.terms._function import (

@@ -1,6 +1,7 @@
 """Scores a mask or its neighbours on every objective, each a weighted sum of terms."""
 
 import math
+import time
 from collections.abc import Callable, Sequence
 from enum import IntEnum
 from functools import cached_property, lru_cache
@@ -8,9 +9,9 @@ from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
-from pepd_pymoo._jit import callback, inlined, kernel
-from pepd_pymoo._llvm import call, copy
-from pepd_pymoo._structs import (
+from pepd_pymoo._compile._jit import callback, inlined, kernel
+from pepd_pymoo._compile._llvm import call, copy
+from pepd_pymoo._compile._structs import (
     Floats,
     Floats2D,
     Indices,
@@ -145,13 +146,23 @@ class Scorer:
         """Return a row of objectives for each flip of a checked mask."""
         batch = self._batch.state
         batch.mask[:], batch.flips[:] = mask, np.arange(mask.size)
-        self.run(_score, self._mixer.address, self._batch.address, 0, mask.size)
+        n_scored = 0
+
+        def score_the_rest() -> int:
+            nonlocal n_scored
+            n_scored = _score(self._mixer.address, self._batch.address, n_scored, mask.size)
+            return STEP_IN if n_scored < mask.size else 0
+
+        self.run(score_the_rest)
         return batch.F.copy()
 
-    def run(self, loop: Callable[..., int], *arguments: int) -> int:
-        """Run a compiled loop that asks this scorer, and step in whenever that waits for Python."""
+    def run(self, loop: Callable[..., int], *arguments: int, deadline: float = math.inf) -> int:
+        """Run a compiled loop that asks this scorer, and step in whenever that waits for Python.
+
+        Return the loop's status, which is `STEP_IN` if `time.time()` passed the deadline first.
+        """
         try:
-            while (status := loop(*arguments)) == STEP_IN:
+            while (status := loop(*arguments)) == STEP_IN and time.time() < deadline:
                 for caller, query in self._callers:
                     caller.step_in(query)
             return status
@@ -206,7 +217,8 @@ def fingerprint_of(mask: np.ndarray, keys: np.ndarray) -> np.uint64:
 def _score(mixer_address: int, batch_address: int, first: int, stop: int) -> int:
     """Score the batch's flips from `first` to `stop`, or its mask itself if `stop` is 0.
 
-    After `STEP_IN`, the same call must come again.
+    Return how many rows of `batch.F` are then complete. If that is fewer than were asked for, the
+    caller returns `STEP_IN`, and asks for the rest when it is called again.
     """
     mixer, batch = unpack(mixer_address, Mixer), unpack(batch_address, Batch)
     query, mask, flips, memory = mixer.query, batch.mask, batch.flips, mixer.memory
@@ -245,7 +257,7 @@ def _score(mixer_address: int, batch_address: int, first: int, stop: int) -> int
             waits |= call(mixer.terms[term].score, mixer.terms[term].state, mixer.terms[term].query)
         if waits:
             mask[pivot] ^= whole
-            return STEP_IN
+            return first
     for objective in range(mixer.columns.size):
         column = mixer.columns[objective]
         grid, empty, per_member = column.grid, column.empty, column.per_member
@@ -267,7 +279,7 @@ def _score(mixer_address: int, batch_address: int, first: int, stop: int) -> int
                 key = fingerprint ^ mixer.keys[member]
                 memory[key & last, 0], memory[key & last, objective + 1] = _tag(key), score
     mask[pivot] ^= whole
-    return 0
+    return stop
 
 
 @inlined
@@ -308,7 +320,7 @@ def _score_each(score: int, mixer_address: int, batch_address: int, job_address:
     batch, job = unpack(batch_address, Batch), unpack(job_address, _Job)
     for row in range(job.n_done[0], len(job.masks)):
         copy(batch.mask, job.masks[row])
-        if call(score, mixer_address, batch_address, 0, 0):
+        if not call(score, mixer_address, batch_address, 0, 0):
             job.n_done[0] = row
             return STEP_IN
         copy(job.F[row], batch.F[0])

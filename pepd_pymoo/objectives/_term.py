@@ -5,8 +5,8 @@ from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
-from pepd_pymoo._jit import callback
-from pepd_pymoo._structs import Floats, Indices, Indices2D, Ints
+from pepd_pymoo._compile._jit import callback
+from pepd_pymoo._compile._structs import Floats, Indices, Indices2D, Ints
 
 ADD, DROP = 0, 1  # the two sides of a list of members. A side changes the size by 1 - 2 * side.
 MOST_BITS = 16

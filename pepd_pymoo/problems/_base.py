@@ -11,7 +11,7 @@ from pymoo.core.meta import Meta
 from pymoo.core.problem import Problem
 
 from pepd_pymoo._checks import check_count, check_masks
-from pepd_pymoo._threads import count_threads, in_threads
+from pepd_pymoo._compile._threads import count_threads, in_threads
 from pepd_pymoo.objectives import NO_ANSWER, Parts, Recall, Scorer, Term, TermSum, column_of
 from pepd_pymoo.pool import Pool, align_members
 from pepd_pymoo.problems._enumeration import exact_front

@@ -16,10 +16,10 @@ from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 import numpy as np
 from tqdm import tqdm
 
-from pepd_pymoo._jit import callback, inlined
-from pepd_pymoo._llvm import call, clear, copy
-from pepd_pymoo._structs import Floats2D, Ints, Masks, Packed, unpack
-from pepd_pymoo._threads import count_threads, in_threads
+from pepd_pymoo._compile._jit import callback, inlined
+from pepd_pymoo._compile._llvm import call, clear, copy
+from pepd_pymoo._compile._structs import Floats2D, Ints, Masks, Packed, unpack
+from pepd_pymoo._compile._threads import count_threads, in_threads
 from pepd_pymoo.objectives import STEP_IN, Batch, Recall, Scorer, new_batch
 from pepd_pymoo.problems._pacing import turns
 
@@ -145,7 +145,7 @@ def _sweep(score: int, mixer_address: int, batch_address: int, address: int) -> 
             size, n_flips = _ask_by_code(sweep, batch)
         else:
             size, n_flips = _ask_by_size(sweep, batch)
-        if score and n_flips and call(score, mixer_address, batch_address, 0, n_flips):
+        if score and n_flips and call(score, mixer_address, batch_address, 0, n_flips) < n_flips:
             return STEP_IN
         for i in range(n_flips):
             after = size + 1 - 2 * mask[batch.flips[i]]

@@ -11,8 +11,8 @@ from numpy.typing import ArrayLike
 from threadpoolctl import threadpool_limits
 
 from pepd_pymoo._checks import check_keywords
-from pepd_pymoo._structs import shared
-from pepd_pymoo._threads import count_threads
+from pepd_pymoo._compile._structs import shared
+from pepd_pymoo._compile._threads import count_threads
 from pepd_pymoo.objectives import (
     OBJECTIVES,
     GramError,

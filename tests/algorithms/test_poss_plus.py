@@ -13,7 +13,7 @@ from samples import random_pool
 from threadpoolctl import threadpool_limits
 
 from pepd_pymoo import EnsemblePruningProblem, Pool, POSSPlus, SubsetProblem
-from pepd_pymoo._threads import held_interrupt
+from pepd_pymoo._compile._threads import held_interrupt
 from pepd_pymoo.algorithms import Tuning, _poss_plus
 from pepd_pymoo.algorithms._merits import learn, new_merits, shortlist
 from pepd_pymoo.algorithms.running import _driver, _rounds

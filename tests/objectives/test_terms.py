@@ -17,7 +17,7 @@ from pepd_pymoo import (
     diversity_penalty,
     subset_error,
 )
-from pepd_pymoo._structs import Packed
+from pepd_pymoo._compile._structs import Packed
 from pepd_pymoo.objectives import ERRORS, MEASURES, new_batch, outcomes, same_mistakes
 from pepd_pymoo.objectives.terms import _mistakes, _pairs
 

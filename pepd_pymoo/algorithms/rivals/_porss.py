@@ -12,9 +12,9 @@ from pymoo.core.termination import Termination
 from pymoo.termination.max_eval import MaximumFunctionCallTermination
 
 from pepd_pymoo._checks import check_choice
-from pepd_pymoo._jit import callback, inlined
-from pepd_pymoo._llvm import copy, uniform
-from pepd_pymoo._structs import Mask, unpack
+from pepd_pymoo._compile._jit import callback, inlined
+from pepd_pymoo._compile._llvm import copy, uniform
+from pepd_pymoo._compile._structs import Mask, unpack
 from pepd_pymoo.algorithms._archive import offer
 from pepd_pymoo.algorithms._state import SearchState, count_members, new_search
 from pepd_pymoo.algorithms.running._driver import ArchiveAlgorithm

@@ -17,7 +17,7 @@ from pymoo.core.termination import Termination
 from pymoo.termination.collection import TerminationCollection
 
 from pepd_pymoo._checks import check_flag, check_keywords
-from pepd_pymoo._threads import held_interrupt, in_threads
+from pepd_pymoo._compile._threads import held_interrupt, in_threads
 from pepd_pymoo.algorithms.running._checked import RUN_KEYWORDS, CheckedAlgorithm
 from pepd_pymoo.algorithms.running._exchange import (
     Individuals,

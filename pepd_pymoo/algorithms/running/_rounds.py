@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from pepd_pymoo._structs import fork
+from pepd_pymoo._compile._structs import fork
 from pepd_pymoo.algorithms._archive import joint_front, new_archive
 from pepd_pymoo.algorithms.running._stream import Stream
 

@@ -11,9 +11,9 @@ from typing import Any, cast
 
 import numpy as np
 
-from pepd_pymoo._jit import callback
-from pepd_pymoo._llvm import call
-from pepd_pymoo._structs import Packed, unpack
+from pepd_pymoo._compile._jit import callback
+from pepd_pymoo._compile._llvm import call
+from pepd_pymoo._compile._structs import Packed, unpack
 from pepd_pymoo.algorithms._archive import enlarged, new_archive
 from pepd_pymoo.algorithms._state import SearchState
 from pepd_pymoo.algorithms.running._variation import Variation
@@ -50,9 +50,10 @@ def _run(
         stop = n_asked if progress.n_eval + n_asked < max_eval else max_eval - progress.n_eval
         if stop <= progress.n_scored or progress.n_iterations >= max_iterations:
             return AT_LIMIT
-        if call(score, scorer, address, progress.n_scored, stop if progress.n_flips else 0):
+        last = stop if progress.n_flips else 0
+        progress.n_scored = call(score, scorer, address, progress.n_scored, last)
+        if progress.n_scored < stop:
             return STEP_IN
-        progress.n_scored = stop
 
 
 class Stream:

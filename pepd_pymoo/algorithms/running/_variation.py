@@ -16,8 +16,8 @@ from pymoo.core.population import Population
 from pymoo.core.sampling import Sampling
 from pymoo.core.selection import Selection
 
-from pepd_pymoo._calls import CompiledCall, is_compiled, name_of
 from pepd_pymoo._checks import check_masks
+from pepd_pymoo._compile._calls import CompiledCall, is_compiled, name_of
 from pepd_pymoo.algorithms._state import SearchState
 
 Operator = Callable[..., Any]

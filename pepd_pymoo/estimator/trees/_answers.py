@@ -9,8 +9,8 @@ from scipy import sparse
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from sklearn.utils import gen_even_slices
 
-from pepd_pymoo._jit import kernel
-from pepd_pymoo._threads import count_threads, in_threads
+from pepd_pymoo._compile._jit import kernel
+from pepd_pymoo._compile._threads import count_threads, in_threads
 from pepd_pymoo.estimator._settings import Settings
 from pepd_pymoo.pool import Adapter, Pool
 

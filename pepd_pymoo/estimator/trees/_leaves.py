@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pepd_pymoo._jit import kernel
+from pepd_pymoo._compile._jit import kernel
 from pepd_pymoo.estimator.trees._answers import Floats
 from pepd_pymoo.estimator.trees._nodes import merge_siblings
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import entr
 
-from pepd_pymoo._jit import kernel
+from pepd_pymoo._compile._jit import kernel
 from pepd_pymoo.estimator.trees._answers import Floats
 
 # What scikit-learn stores in a leaf. Only its releases with categorical splits have the last two.

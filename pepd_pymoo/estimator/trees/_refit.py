@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from pepd_pymoo._jit import kernel
+from pepd_pymoo._compile._jit import kernel
 from pepd_pymoo.estimator import _constants as constants
 from pepd_pymoo.estimator.trees._answers import Floats, Trees
 from pepd_pymoo.estimator.trees._leaves import Leaves

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from pepd_pymoo._jit import kernel
+from pepd_pymoo._compile._jit import kernel
 from pepd_pymoo.estimator import _constants as constants
 from pepd_pymoo.estimator.trees._answers import Matrix, Trees
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from pepd_pymoo._jit import callback
-from pepd_pymoo._structs import unpack
+from pepd_pymoo._compile._jit import callback
+from pepd_pymoo._compile._structs import unpack
 from pepd_pymoo.objectives.fitting._mixture import Mixture
 from pepd_pymoo.pool import Pool
 

@@ -7,9 +7,9 @@ the others for as long as the error falls. The members' walls are numbered first
 
 import numpy as np
 
-from pepd_pymoo._jit import callback, inlined
-from pepd_pymoo._llvm import clear
-from pepd_pymoo._structs import Packed, unpack
+from pepd_pymoo._compile._jit import callback, inlined
+from pepd_pymoo._compile._llvm import clear
+from pepd_pymoo._compile._structs import Packed, unpack
 from pepd_pymoo.objectives.fitting._losses import plus
 from pepd_pymoo.objectives.fitting._mixture import Mixture, list_members, new_mixture
 

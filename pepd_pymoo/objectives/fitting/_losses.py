@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from pepd_pymoo._jit import callback, inlined, kernel
-from pepd_pymoo._llvm import clear, copy, plus
-from pepd_pymoo._structs import unpack
+from pepd_pymoo._compile._jit import callback, inlined, kernel
+from pepd_pymoo._compile._llvm import clear, copy, plus
+from pepd_pymoo._compile._structs import unpack
 from pepd_pymoo.objectives.fitting._mixture import Mixture, list_members
 from pepd_pymoo.objectives.fitting._simplex import descend
 

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pepd_pymoo._jit import callback, inlined
-from pepd_pymoo._llvm import call, pack
-from pepd_pymoo._structs import Floats, Floats2D, Indices, unpack
+from pepd_pymoo._compile._jit import callback, inlined
+from pepd_pymoo._compile._llvm import call, pack
+from pepd_pymoo._compile._structs import Floats, Floats2D, Indices, unpack
 
 NOISE = 1e-14  # of a sum, relative to its terms
 

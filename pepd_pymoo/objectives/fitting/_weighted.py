@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from pepd_pymoo._structs import Packed, fork, shared
+from pepd_pymoo._compile._structs import Packed, fork, shared
 from pepd_pymoo.objectives._measure import Fitting, Measure
 from pepd_pymoo.objectives._term import HEADROOM, Term
 from pepd_pymoo.objectives._weights import cell_weights, smallest_positive

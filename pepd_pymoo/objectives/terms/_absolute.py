@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pepd_pymoo._jit import callback
-from pepd_pymoo._llvm import clear
-from pepd_pymoo._structs import Floats, Floats2D, Floats3D, shared, unpack
+from pepd_pymoo._compile._jit import callback
+from pepd_pymoo._compile._llvm import clear
+from pepd_pymoo._compile._structs import Floats, Floats2D, Floats3D, shared, unpack
 from pepd_pymoo.objectives._term import HEADROOM, Query, Term
 from pepd_pymoo.objectives._weights import cell_weights, limbs, smallest_positive, voting_power
 from pepd_pymoo.pool import Pool

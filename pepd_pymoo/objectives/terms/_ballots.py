@@ -4,9 +4,9 @@ from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
-from pepd_pymoo._jit import callback, inlined
-from pepd_pymoo._llvm import clear
-from pepd_pymoo._structs import Floats, Indices, Ints, shared, unpack
+from pepd_pymoo._compile._jit import callback, inlined
+from pepd_pymoo._compile._llvm import clear
+from pepd_pymoo._compile._structs import Floats, Indices, Ints, shared, unpack
 from pepd_pymoo.objectives._term import Query, Term
 from pepd_pymoo.objectives._weights import row_stakes
 

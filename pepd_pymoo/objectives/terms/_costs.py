@@ -4,8 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pepd_pymoo._jit import callback
-from pepd_pymoo._structs import Ints, shared, unpack
+from pepd_pymoo._compile._jit import callback
+from pepd_pymoo._compile._structs import Ints, shared, unpack
 from pepd_pymoo.objectives._term import Query, Term
 from pepd_pymoo.pool import Pool, check_member_values
 

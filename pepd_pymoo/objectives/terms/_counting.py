@@ -8,8 +8,8 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from pepd_pymoo._jit import callback, inlined, kernel
-from pepd_pymoo._llvm import (
+from pepd_pymoo._compile._jit import callback, inlined, kernel
+from pepd_pymoo._compile._llvm import (
     ROWS,
     WORDS,
     RowSet,
@@ -21,7 +21,7 @@ from pepd_pymoo._llvm import (
     store,
     word_of,
 )
-from pepd_pymoo._structs import Address, Ints2D, Packed, shared, unpack
+from pepd_pymoo._compile._structs import Address, Ints2D, Packed, shared, unpack
 from pepd_pymoo.objectives._term import DROP, MOST_BITS, Query
 
 

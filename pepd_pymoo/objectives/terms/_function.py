@@ -11,10 +11,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pepd_pymoo._calls import CompiledCall, name_of
-from pepd_pymoo._jit import callback
-from pepd_pymoo._llvm import call
-from pepd_pymoo._structs import Address, Floats, Ints, Mask, Packed, unpack
+from pepd_pymoo._compile._calls import CompiledCall, name_of
+from pepd_pymoo._compile._jit import callback
+from pepd_pymoo._compile._llvm import call
+from pepd_pymoo._compile._structs import Address, Floats, Ints, Mask, Packed, unpack
 from pepd_pymoo.objectives._term import Query, Term
 
 IDLE, WAITING, ANSWERED = 0, 1, 2

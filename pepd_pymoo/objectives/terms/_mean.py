@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pepd_pymoo._jit import callback, inlined
-from pepd_pymoo._llvm import copy
-from pepd_pymoo._structs import Floats, Floats2D, Indices, Indices2D, Ints, Packed, unpack
+from pepd_pymoo._compile._jit import callback, inlined
+from pepd_pymoo._compile._llvm import copy
+from pepd_pymoo._compile._structs import Floats, Floats2D, Indices, Indices2D, Ints, Packed, unpack
 from pepd_pymoo.objectives._term import Query
 from pepd_pymoo.objectives.terms._function import Input
 from pepd_pymoo.pool import Pool

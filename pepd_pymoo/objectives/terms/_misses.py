@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pepd_pymoo._jit import callback, inlined
-from pepd_pymoo._llvm import WORDS, all_if, has_any, load, store
-from pepd_pymoo._structs import Indices, Ints, RowSets, shared, unpack
+from pepd_pymoo._compile._jit import callback, inlined
+from pepd_pymoo._compile._llvm import WORDS, all_if, has_any, load, store
+from pepd_pymoo._compile._structs import Indices, Ints, RowSets, shared, unpack
 from pepd_pymoo.objectives._term import Query, Term
 from pepd_pymoo.objectives.terms._counting import (
     RowWeights,

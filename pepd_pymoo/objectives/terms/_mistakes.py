@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from pepd_pymoo._structs import aligned
-from pepd_pymoo._threads import in_threads
+from pepd_pymoo._compile._structs import aligned
+from pepd_pymoo._compile._threads import in_threads
 from pepd_pymoo.pool import Pool
 
 BLOCK_ENTRIES = 2**20

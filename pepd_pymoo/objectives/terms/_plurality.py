@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pepd_pymoo._jit import callback, inlined
-from pepd_pymoo._llvm import ROWS, WORDS, RowSet, all_if, clear, has_any, load, store
-from pepd_pymoo._structs import Indices, Ints, RowSets, shared, unpack
+from pepd_pymoo._compile._jit import callback, inlined
+from pepd_pymoo._compile._llvm import ROWS, WORDS, RowSet, all_if, clear, has_any, load, store
+from pepd_pymoo._compile._structs import Indices, Ints, RowSets, shared, unpack
 from pepd_pymoo.objectives._term import ADD, Query, Term
 from pepd_pymoo.objectives._weights import row_stakes
 from pepd_pymoo.objectives.terms._counting import (

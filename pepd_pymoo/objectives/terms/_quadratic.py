@@ -6,9 +6,9 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pepd_pymoo._jit import callback
-from pepd_pymoo._llvm import clear
-from pepd_pymoo._structs import Floats, Floats2D, Floats3D, shared, unpack
+from pepd_pymoo._compile._jit import callback
+from pepd_pymoo._compile._llvm import clear
+from pepd_pymoo._compile._structs import Floats, Floats2D, Floats3D, shared, unpack
 from pepd_pymoo.objectives._term import Query, Term
 from pepd_pymoo.objectives._weights import limbs, smallest_positive
 

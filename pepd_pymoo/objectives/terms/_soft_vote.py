@@ -4,9 +4,9 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from pepd_pymoo._jit import callback
-from pepd_pymoo._llvm import clear
-from pepd_pymoo._structs import Indices, Ints, Ints2D, Mask, shared, unpack
+from pepd_pymoo._compile._jit import callback
+from pepd_pymoo._compile._llvm import clear
+from pepd_pymoo._compile._structs import Indices, Ints, Ints2D, Mask, shared, unpack
 from pepd_pymoo.objectives._term import Query, Term
 from pepd_pymoo.objectives._weights import row_stakes, voting_power
 from pepd_pymoo.pool import Pool

@@ -2,6 +2,7 @@
 
 import itertools
 import operator
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -115,6 +116,30 @@ def _read(context: Any, builder: Any, kind: types.Type, next_word: Callable[[], 
         array, data=data, shape=shape, strides=strides[::order], itemsize=itemsize, meminfo=None
     )
     return builder.load(slot)
+
+
+# The clock
+
+# Windows exports C's `timespec_get` under another name.
+_TIMESPEC_GET = "_timespec64_get" if sys.platform == "win32" else "timespec_get"
+_TIME_UTC = 1
+
+
+@intrinsic
+def wall_time(typing: Any) -> Any:
+    """Return what `time.time()` would, without needing the interpreter."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        c_int = ir.IntType(32)
+        timespec = cgutils.alloca_once_value(builder, ir.ArrayType(_WORD, 2)([0, 0]))
+        kind = ir.FunctionType(c_int, [timespec.type, c_int])
+        function = cgutils.get_or_insert_function(builder.module, kind, _TIMESPEC_GET)
+        builder.call(function, [timespec, c_int(_TIME_UTC)])
+        fields = cgutils.unpack_tuple(builder, builder.load(timespec), 2)
+        seconds, nanoseconds = (builder.sitofp(field, ir.DoubleType()) for field in fields)
+        return builder.fadd(seconds, builder.fmul(nanoseconds, ir.DoubleType()(1e-9)))
+
+    return types.float64(), generate
 
 
 # Numbers and arrays

@@ -15,8 +15,8 @@ from typing import Annotated, Any, Generic, NoReturn, TypeVar
 import numpy as np
 from numba import from_dtype, types
 
-from pepd_pymoo._jit import callback
-from pepd_pymoo._llvm import DRAWS, BorrowedArray, unpacker
+from pepd_pymoo._compile._jit import callback
+from pepd_pymoo._compile._llvm import DRAWS, BorrowedArray, unpacker
 
 State = TypeVar("State", bound=tuple)
 

@@ -107,7 +107,7 @@ def _circumstances() -> str:
 
 def compiled_files() -> list[Path]:
     """Return the files that may hold compiled code, or a constant or a state that it reads."""
-    paths = sorted(Path(__file__).parent.rglob("*.py"))
+    paths = sorted(Path(__file__).parents[1].rglob("*.py"))
     return [
         path for path in paths if re.search(rb"(_jit|_llvm|llvmlite) import", path.read_bytes())
     ]

@@ -12,8 +12,8 @@ import numpy as np
 from numba import types
 from numba.extending import is_jitted
 
-from pepd_pymoo._llvm import reader
-from pepd_pymoo._structs import plain_words
+from pepd_pymoo._compile._llvm import reader
+from pepd_pymoo._compile._structs import plain_words
 
 
 def name_of(function: Any) -> str:

@@ -1,0 +1,1 @@
+"""What lets the hot loops run as machine code: compiling, calling by address, and threads."""
