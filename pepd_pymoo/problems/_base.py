@@ -1,5 +1,7 @@
 """What our problems share: each objective is a weighted sum of compiled terms."""
 
+import math
+import sys
 from abc import abstractmethod
 from collections.abc import Callable, Hashable, Sequence
 from typing import TYPE_CHECKING, Any, Self, TypeVar
@@ -12,11 +14,12 @@ from pymoo.core.problem import Problem
 
 from pepd_pymoo._checks import check_count, check_masks
 from pepd_pymoo._compile._threads import count_threads, in_threads
-from pepd_pymoo.objectives import NO_ANSWER, Parts, Recall, Scorer, Term, TermSum, column_of
+from pepd_pymoo.objectives import Parts, Recall, Scorer, Term, TermSum, column_of
 from pepd_pymoo.pool import Pool, align_members
 from pepd_pymoo.problems._enumeration import exact_front
 from pepd_pymoo.problems._front import Front
 from pepd_pymoo.problems._pacing import turns
+from pepd_pymoo.problems._reference import highest_unpenalised
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -24,6 +27,13 @@ if TYPE_CHECKING:
 Value = TypeVar("Value")
 THREADED_WORK = 10**5  # nanoseconds of scoring, from which on threads pay
 FIRST_WORK = 10**7  # nanoseconds of scoring, after which the clock says how much more fits a turn
+BLOCK_BYTES = 2**22  # of neighbours' masks, that a subclass is given at a time
+
+# What the empty mask scores under a user's function, which has no known bound. pymoo's algorithms
+# scale and square the objectives, so they get a number that survives that. Our searches only need
+# it to lose, so they get one that no finite value exceeds.
+EMPTY_FOR_PYMOO = 1e100
+EMPTY_FOR_SEARCHES = sys.float_info.max
 
 
 class Tables(dict[Hashable, Any]):
@@ -99,12 +109,17 @@ class TermProblem(Problem):
 
     @property
     def reference_point(self) -> np.ndarray:
-        """A hypervolume reference that depends on the problem alone."""
+        """A hypervolume reference that depends on the problem alone.
+
+        For a function of your own, it is the worst score of a single member, leaving out infinity
+        and huge penalties. With other objectives than that and the size, one subset of the largest
+        allowed size counts too. The reference is infinite if nothing gives it a finite value.
+        """
         if self.overrides_evaluation:
-            return self._evaluated(self._extremes)[0].max(axis=0) + np.equal(
-                self.objectives, "size"
-            )
-        return np.array([self._reference(name) for name in self.objectives])
+            point = self._observed_worst(self.objectives) + np.equal(self.objectives, "size")
+        else:
+            point = np.array([self._reference(name) for name in self.objectives])
+        return np.where(np.isfinite(point), point, math.inf)
 
     # What the searches need
 
@@ -124,13 +139,11 @@ class TermProblem(Problem):
     @property
     def calls_functions(self) -> bool:
         """Whether an objective calls a user's function for each subset."""
-        return any(term.new_caller for term in self._terms(self._objectives))
+        return self._calls_functions(self._objectives)
 
     def scorer(self, names: Sequence[str] | None = None, recall: Recall = Recall.MASKS) -> Scorer:
         """Return a scorer of the caller's own, by default for the objectives."""
-        names = names or self._objectives
-        columns = [self._column(name)._replace(empty=self._empty(name)) for name in names]
-        return Scorer(columns, self.n_var, self.size_limit, recall)
+        return self._new_scorer(names or self._objectives, recall, EMPTY_FOR_SEARCHES)
 
     # What users ask
 
@@ -152,12 +165,15 @@ class TermProblem(Problem):
         They are what `evaluate` gives, also above `max_size`, for far less time.
         """
         checked = check_masks("mask", align_members("mask", mask, self.names), self.n_var, ndim=1)
-        if self.overrides_evaluation:
-            return self._evaluated(checked ^ np.eye(self.n_var, dtype=bool))[0]
-        F = self._with_scorer(self._objectives, Scorer.evaluate_flips, checked)
-        if np.count_nonzero(checked) == 1:
-            F[checked] = [self._empty(name) for name in self._objectives]
-        return F
+        if not self.overrides_evaluation:
+            return self._with_scorer(self._objectives, Scorer.evaluate_flips, checked)
+        members = np.arange(self.n_var)
+        n_rows = max(BLOCK_BYTES // self.n_var, 1)
+        blocks = []
+        for start in range(0, self.n_var, n_rows):
+            flips = members[start : start + n_rows, None] == members
+            blocks.append(self._evaluated(checked ^ flips)[0])
+        return np.vstack(blocks)
 
     def scores(self, masks: ArrayLike, pool: Pool | None = None) -> dict[str, np.ndarray]:
         """Return each of the `score_names` for each mask.
@@ -194,13 +210,18 @@ class TermProblem(Problem):
         return (self if pool is None else self.on(pool)).front(masks).table()
 
     def best_of(self, masks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Return the allowed masks that no other dominates, one for each point, and the points."""
+        """Return the allowed masks that no other dominates, one for each point, and the points.
+
+        A mask with an infinite objective is not allowed.
+        """
         sizes = masks.sum(axis=1)
         masks = masks[(sizes > 0) & (sizes <= self.size_limit)]
         if not len(masks):
             return masks, np.zeros((0, self.n_obj))
         points, is_feasible = self._evaluated(masks)
-        masks, points = masks[is_feasible], points[is_feasible]
+        is_allowed = is_feasible & np.isfinite(points).all(axis=1)
+        masks = masks[is_allowed]
+        points = points[is_allowed]
         best = moocore.is_nondominated(points) if len(points) else slice(0)
         return masks[best], points[best]
 
@@ -211,7 +232,7 @@ class TermProblem(Problem):
         out["F"] = self._score(masks, self._objectives)
         if self.max_size is not None:
             # Were the empty mask feasible, it would beat a population of oversized ones.
-            sizes = np.where(masks.any(axis=1), masks.sum(axis=1), self._empty("size"))
+            sizes = np.where(masks.any(axis=1), masks.sum(axis=1), self.n_var + 1.0)
             out["G"] = sizes - self.max_size
 
     def _calc_pareto_set(self, *args: Any, **kwargs: Any) -> np.ndarray:
@@ -237,26 +258,22 @@ class TermProblem(Problem):
 
     def _score(self, masks: np.ndarray, names: Sequence[str]) -> np.ndarray:
         """Return a column for each of `names`, for checked masks."""
-        names, terms = tuple(names), self._terms(names)
+        names = tuple(names)
+        F = np.empty((len(masks), len(names)))
         if not names:
-            return np.zeros((len(masks), 0))
-        calls = any(term.new_caller for term in terms)
+            return F
 
         def score(part: slice) -> None:
             F[part] = self._with_scorer(names, Scorer.evaluate, masks[part])
 
-        work = len(masks) * sum(term.work for term in terms)
+        calls = self._calls_functions(names)
+        work = len(masks) * sum(term.work for term in self._terms(names))
         is_large = not calls and work > THREADED_WORK and names == self._objectives
-        n_threads, F = (
-            count_threads(self.n_jobs) if is_large else 1,
-            np.empty((len(masks), len(names))),
-        )
+        n_threads = count_threads(self.n_jobs) if is_large else 1
         # A mask may cost as much as n_var neighbours, and a user's function anything.
         first = 1 if calls else int(len(masks) * FIRST_WORK / (work * self.n_var + 1))
         for parts in turns(len(masks), n_threads, first):
             in_threads(score, parts, n_threads)
-        if (is_empty := ~masks.any(axis=1)).any():
-            F[is_empty] = [self._empty(name) for name in names]
         return F
 
     def _with_scorer(
@@ -270,12 +287,19 @@ class TermProblem(Problem):
         try:
             scorer = idle.pop()
         except IndexError:
-            calls = any(term.new_caller for term in self._terms(names))
-            recall = Recall.NOTHING if calls else Recall.MASKS
-            scorer = Scorer(list(map(self._column, names)), self.n_var, self.size_limit, recall)
+            recall = Recall.NOTHING if self._calls_functions(names) else Recall.MASKS
+            scorer = self._new_scorer(names, recall, EMPTY_FOR_PYMOO)
         F = ask(scorer, masks)
         idle.append(scorer)
         return F
+
+    def _new_scorer(self, names: Sequence[str], recall: Recall, unbounded: float) -> Scorer:
+        """Return a scorer in which the empty mask gets `unbounded` from any user's function."""
+        columns = []
+        for name in names:
+            empty = unbounded if self._calls_functions([name]) else self._empty(name)
+            columns.append(self._column(name)._replace(empty=empty))
+        return Scorer(columns, self.n_var, self.size_limit, recall)
 
     def _column(self, name: str) -> TermSum:
         return TermSum([], 1.0, per_member=1.0) if name == "size" else column_of(self._parts(name))
@@ -284,35 +308,49 @@ class TermProblem(Problem):
         parts = (part for name in names if name != "size" for part in self._parts(name))
         return list({id(term): term for _, term in parts}.values())
 
+    def _calls_functions(self, names: Sequence[str]) -> bool:
+        return any(term.new_caller for term in self._terms(names))
+
+    def _bound(self, name: str) -> float:
+        """Return a score that no subset exceeds, unless it comes from a user's function."""
+        return sum(weight * term.worst for weight, term in self._parts(name))
+
     def _empty(self, name: str) -> float:
-        """The empty mask scores the worst values, or twice those if no amount sets it back."""
+        """Return what the empty mask gets for a score that has a bound."""
         if name == "size":
             return self.n_var + 1.0
-        is_set_back = not set(self.amounts).isdisjoint([name, *self._objectives])
-        return self._worst(name) * (1 if is_set_back else 2)
+        if set(self.amounts).isdisjoint([name, *self._objectives]):
+            # No size or cost makes it lose to a subset that reaches every bound.
+            return 2 * self._bound(name)
+        return self._bound(name)
+
+    # The reference point
 
     def _reference(self, name: str) -> float:
-        return self.size_limit + 1.0 if name == "size" else self._worst(name)
+        if name == "size":
+            return self.size_limit + 1.0
+        if not self._calls_functions([name]):
+            return self._bound(name)
+        observed = self._tables.remember(("worst", name), lambda: self._observed_worst([name])[0])
+        return max(self._bound(name), observed)
 
-    def _worst(self, name: str) -> float:
-        return sum(weight * self._worst_of(term) for weight, term in self._parts(name))
+    def _observed_worst(self, names: Sequence[str]) -> np.ndarray:
+        """Return the worst scores, short of penalties, of the single members and a largest set."""
+        largest = (np.arange(self.n_var) < self.size_limit)[None]
+        if self.overrides_evaluation:
+            alone = self.neighbours(np.zeros(self.n_var, bool))
+            F = np.vstack([alone, self._evaluated(largest)[0]])
+        elif self.n_obj == 2 and "size" in self.objectives:
+            F = self._score_alone(names)  # They dominate any larger set that scores worse.
+        else:
+            F = np.vstack([self._score_alone(names), self._score(largest, names)])
+        sizes = np.ones(len(F))
+        sizes[self.n_var :] = self.size_limit
+        return np.array([highest_unpenalised(column, sizes) for column in F.T])
 
-    def _worst_of(self, term: Term) -> float:
-        """A user's function has no known bound. What it gives the extreme subsets stands in."""
-
-        def measured() -> float:
-            scorer = Scorer([column_of([(1.0, term)])], self.n_var, self.n_var, Recall.NOTHING)
-            scores = scorer.evaluate(self._extremes)
-            return float(scores.max(where=~np.isclose(scores, NO_ANSWER), initial=term.worst))
-
-        return (
-            self._tables.remember(("worst", id(term)), measured) if term.new_caller else term.worst
-        )
-
-    @property
-    def _extremes(self) -> np.ndarray:
-        """Each single member, and a subset of the largest size allowed."""
-        return np.vstack([np.eye(self.n_var, dtype=bool), np.arange(self.n_var) < self.size_limit])
+    def _score_alone(self, names: Sequence[str]) -> np.ndarray:
+        """Return a row of scores for each single member."""
+        return self._with_scorer(tuple(names), Scorer.evaluate_flips, np.zeros(self.n_var, bool))
 
     def _checked(self, masks: ArrayLike) -> np.ndarray:
         aligned = np.atleast_2d(align_members("masks", masks, self.names))

@@ -72,13 +72,21 @@ class Front:
 
     def pick(
         self,
-        by: Sequence[str] = ("error",),
+        by: Sequence[str] | None = None,
         max_size: int | None = None,
         max_cost: float | None = None,
     ) -> int:
-        """Return the best row within the limits. Later scores break ties, and then the size."""
+        """Return the number of the best row within the limits.
+
+        `by` names the scores to minimise. Later ones break ties, and then the size does. The
+        default is the error, which for a `SubsetProblem` is the value of its function.
+        """
+        if by is None:
+            first = next((name for name in self.scores if name != "size"), "size")
+            by = ["error" if "error" in self.scores else first]
         rows = self.within(max_size, max_cost)
-        return int(rows[np.lexsort(self.points([*by, "size"])[rows].T[::-1])[0]])
+        points = self.points([*by, "size"])[rows]
+        return int(rows[np.lexsort(points.T[::-1])[0]])
 
     def columns(self) -> dict[str, Any]:
         """Return the scores, the members' names and any weights, without loading pandas."""

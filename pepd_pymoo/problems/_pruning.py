@@ -1,6 +1,7 @@
 """Ensemble pruning as a pymoo problem."""
 
 import copy
+import math
 from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import replace
@@ -238,9 +239,18 @@ class EnsemblePruningProblem(TermProblem):
         if name == "g":
             weights = {"error": float(self.mu), "diversity": 1.0 - self.mu}
             if self.pool.is_regression and self.mu < 1:
-                # The best member's error brings d to the error's units, on any rows alike.
-                weights["diversity"] *= (self._source or self)._best_alone("error")
+                weights["diversity"] *= self._diversity_scale()
         return [(weight, self._term(part)) for part, weight in weights.items() if weight]
+
+    def _diversity_scale(self) -> float:
+        """Return the best member's error, which brings d to the error's unit, on any rows alike."""
+        scale = (self._source or self)._best_alone("error")
+        if math.isinf(scale):
+            raise ValueError(
+                "For regressors, g scales the diversity by the best single member's error, but "
+                "every member's error is infinite. Pass mu=1, or give single members a finite one."
+            )
+        return scale
 
     def _term(self, name: str) -> Term:
         if name == "cost":
@@ -279,8 +289,9 @@ class EnsemblePruningProblem(TermProblem):
         return worst
 
     def _best_alone(self, name: str) -> float:
+        """Return the score of a single member that is nearest to zero, without its sign."""
         return self._tables.remember(
-            ("best", name), lambda: float(np.abs(self._score(self._extremes[:-1], [name])).min())
+            ("best", name), lambda: float(np.abs(self._score_alone([name])).min())
         )
 
 

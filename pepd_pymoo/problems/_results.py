@@ -19,7 +19,7 @@ def front_masks(result: Result) -> np.ndarray:
 
     That is smallest (or cheapest) first, unless you chose other objectives.
     Genetic algorithms repeat points, and some report their whole population. Empty, oversized,
-    dominated and repeated rows are left out.
+    dominated and repeated rows are left out, and so are those with an infinite objective.
     """
     problem = getattr(result, "problem", None)
     if not isinstance(problem, TermProblem):
@@ -31,8 +31,9 @@ def front_masks(result: Result) -> np.ndarray:
     masks, points = problem.best_of(check_masks("result.X", found, problem.n_var, ndim=2))
     if not len(masks):
         raise ValueError(
-            "result holds no subset of an allowed size. Run the algorithm for longer, or give it "
-            "**binary_operators(), which keeps every subset within max_size."
+            "result holds no subset of an allowed size with finite objectives. Run the algorithm "
+            "for longer, set max_size, or give the algorithm **binary_operators(), which keeps "
+            "every subset within max_size."
         )
     return masks[np.lexsort(points.T)]
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from pepd_pymoo._checks import check_count, check_keywords
-from pepd_pymoo.objectives import OwnFunction, Parts, mask_term
+from pepd_pymoo.objectives import OwnFunction, Parts, Term, mask_term
 from pepd_pymoo.pool import check_names
 from pepd_pymoo.problems._base import TermProblem
 
@@ -19,8 +19,9 @@ class SubsetProblem(TermProblem):
     ----------
     function
         Called as ``function(mask, *args)`` with a bool array that has at least one True. It returns
-        a finite number, lower for better. If numba has compiled it, and `args` holds only
-        contiguous arrays, numbers and tuples of those, it runs inside the compiled search.
+        a number, lower for better, or infinity to forbid the subset. If numba has compiled it, and
+        `args` holds only contiguous arrays, numbers and tuples of those, it runs inside the
+        compiled search.
     n_var
         The number of items to choose from.
     args
@@ -68,7 +69,7 @@ class SubsetProblem(TermProblem):
         return name
 
     def _parts(self, name: str) -> Parts:
-        def term() -> Any:
+        def term() -> Term:
             return mask_term(self._function, self.n_var, after=self._args, worst=-math.inf)
 
         return [(1.0, self._tables.remember("term", term))]

@@ -6,7 +6,8 @@ from pymoo.core.result import Result
 from pymoo.optimize import minimize
 from samples import random_pool
 
-from pepd_pymoo import POSS, EnsemblePruningProblem, Pool, front_masks, front_table
+from pepd_pymoo import POSS, EnsemblePruningProblem, Pool, SubsetProblem, front_masks, front_table
+from pepd_pymoo.problems import front_of
 
 
 def result_with(problem, X):
@@ -57,3 +58,16 @@ def test_the_held_out_pool_must_have_the_same_members():
         front_table(result, random_pool(n_members=11))
     with pytest.raises(ValueError, match="its member 0 is 'member_11'"):
         front_table(result, Pool(pool.votes[::-1], pool.y, names=pool.names[::-1]))
+
+
+def test_pick_takes_the_lowest_error_or_the_lowest_value_of_a_function():
+    prices = np.array([3.0, 9, 1, 7, 5])
+    problem = SubsetProblem(lambda mask: -prices[mask].sum(), 5)
+    front = front_of(minimize(problem, POSS(), seed=1))
+    assert prices[front.masks[front.pick(max_size=3)]].tolist() == [9, 7, 5]
+    assert front.masks[front.pick()].all()
+
+    pool = random_pool(0)
+    front = front_of(minimize(EnsemblePruningProblem(pool, mu=0.1), POSS(), seed=1))
+    errors = [plain.error(pool, mask) for mask in front.masks]
+    assert front.pick() == np.argmin(errors) != front.pick(["g"])

@@ -111,7 +111,7 @@ def test_decimal_costs_give_the_front_of_whole_ones(seed):
 
 def test_a_metric_passed_as_the_error_is_told_how_to_wrap_it():
     with pytest.raises((TypeError, ValueError), match=r"zero_one_loss failed .* pass Metric\(f\)"):
-        EnsemblePruningProblem(random_pool(), error=zero_one_loss)
+        EnsemblePruningProblem(random_pool(), error=zero_one_loss).evaluate(np.ones(12))
 
 
 def test_an_error_function_gives_what_the_built_in_error_gives():
@@ -125,7 +125,7 @@ def test_an_error_function_gives_what_the_built_in_error_gives():
 @pytest.mark.parametrize("value", [np.nan, np.inf, None])
 def test_an_error_function_must_return_a_number(value):
     with pytest.raises(ValueError, match="must return a finite number"):
-        EnsemblePruningProblem(random_pool(), error=lambda pool, mask: value)
+        EnsemblePruningProblem(random_pool(), error=lambda pool, mask: value).evaluate(np.ones(12))
 
 
 @pytest.mark.parametrize(
