@@ -30,7 +30,8 @@ def plot_convergence(
 ) -> Axes:
     """Draw each run's hypervolume, at the problem's reference point, against what it has spent.
 
-    The horizontal axis is logarithmic, and a marker shows where each run ended.
+    The horizontal axis is logarithmic, and a marker shows where each run ended. Where the
+    reference point is infinite, a value just above the runs' last fronts takes its place.
 
     Parameters
     ----------
@@ -60,6 +61,7 @@ def plot_convergence(
     runs = named_results(results)
     reference = _shared_reference(runs)
     courses = {name: _course(name, result, x) for name, result in runs.items()}
+    reference = _make_finite(reference, np.vstack([fronts[-1] for _, fronts in courses.values()]))
     # POSS starts from one evaluation. Leave out the decades before anything happens in any run.
     start = min(spent[:2][-1] for spent, _ in courses.values()) / 2
 
@@ -79,7 +81,7 @@ def plot_convergence(
     return ax
 
 
-def _shared_reference(runs: dict[Any, Result]) -> tuple[float, ...]:
+def _shared_reference(runs: dict[Any, Result]) -> np.ndarray:
     problems = [result.problem for result in runs.values()]
     scales = {
         (tuple(score_key(each, name) for name in each.objectives), tuple(each.reference_point))
@@ -90,7 +92,17 @@ def _shared_reference(runs: dict[Any, Result]) -> tuple[float, ...]:
             "results come from problems with different objectives or reference points, so their "
             "hypervolumes cannot be compared. Plot them on separate axes."
         )
-    return scales.pop()[1]
+    return np.array(scales.pop()[1])
+
+
+def _make_finite(reference: np.ndarray, F: np.ndarray) -> np.ndarray:
+    """Replace each infinite coordinate by the worst finite score in `F`, plus a margin."""
+    finite = F[np.isfinite(F).all(axis=1)]
+    if not len(finite):
+        return np.where(np.isfinite(reference), reference, 0)  # Every hypervolume is 0 then.
+    spread = np.ptp(finite, axis=0)
+    beyond = finite.max(axis=0) + np.where(spread > 0, spread / 10, 1)
+    return np.where(np.isfinite(reference), reference, beyond)
 
 
 def _course(name: Any, result: Result, x: str) -> tuple[np.ndarray, list[np.ndarray]]:

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import numpy as np
 from matplotlib.axes import Axes
 from pymoo.core.result import Result
 
@@ -13,15 +12,13 @@ from pepd_pymoo.plotting._common import (
     axes_or_new,
     axis_title,
     finish,
-    line_style,
     named_results,
     score_key,
 )
+from pepd_pymoo.plotting._full_set import draw_full_sets, full_sets
 from pepd_pymoo.plotting._steps import draw_fronts, shown_points
 from pepd_pymoo.pool import Pool
 from pepd_pymoo.problems import EnsemblePruningProblem, Front, TermProblem, front_of
-
-_STAR: dict[str, Any] = {"markersize": 13, "markeredgecolor": "black", "markeredgewidth": 0.7}
 
 
 def plot_fronts(
@@ -50,7 +47,9 @@ def plot_fronts(
         objective takes the place of the default, so fronts found under different `mu` or
         `diversity` can share ``y="error"``.
     full_ensemble : bool
-        Whether to draw the score of all members together.
+        Whether to draw the score of all members together. If `max_size` forbids that set, the
+        axes do not grow for it, and a function of your own is not asked about it. Nor do they
+        grow for a huge penalty. The legend gives a score that lies outside them.
     ax : matplotlib.axes.Axes, optional
         Where to draw; by default, in a new figure.
 
@@ -72,7 +71,9 @@ def plot_fronts(
     columns = _shared_columns(runs, x, y)
     problem = next(iter(runs.values())).problem
     fronts = {name: _front(name, result, held_out) for name, result in runs.items()}
-    references = _full_ensembles(runs, columns[:2], held_out) if full_ensemble else {}
+    # Against size or cost, all members make a level line to compare each subset with.
+    marked = columns[1:2] if columns[0] in problem.amounts else columns[:2]
+    marks = full_sets(runs, marked, held_out) if full_ensemble else []
     is_sliced = len(columns) > 2
     lone = []
     if is_sliced and _is_diversity(problem, columns[0]):
@@ -83,11 +84,7 @@ def plot_fronts(
     if lone:
         label = "Best single member"
         lines.append(ax.axhline(min(lone)[1], color="0.4", linestyle=":", label=label))
-    for label, ((across, up), colour) in references.items():
-        if columns[0] in problem.amounts:
-            lines.append(ax.axhline(up, color=colour, linewidth=0.9, zorder=1.5, label=label))
-        else:
-            lines += ax.plot(across, up, "*", color=colour, label=label, **_STAR)
+    lines += draw_full_sets(ax, marks)
     xlabel, ylabel = (_title(problem, name, held_out) for name in columns[:2])
     finish(ax, lines, xlabel, ylabel, is_crowded=is_sliced)
     return ax
@@ -162,20 +159,3 @@ def _front(name: Any, result: Result, held_out: Pool | None) -> Front:
         return front_of(result, held_out)
     except ValueError as error:
         raise ValueError(f"results[{name!r}] cannot be drawn: {error}") from None
-
-
-def _full_ensembles(
-    runs: dict[Any, Result], columns: list[str], held_out: Pool | None
-) -> dict[str, tuple[tuple[float, ...], str]]:
-    """Return each reference's point and colour by label: one, unless the pools differ."""
-    references = {}
-    for index, (name, result) in enumerate(runs.items()):
-        everyone = result.problem.front(np.ones(result.problem.n_var, bool), held_out)
-        point = tuple(shown_points(everyone, columns)[0])
-        references[f"{name}: all members"] = point, line_style(index, len(runs))["color"]
-    points = {point for point, _ in references.values()}
-    sizes = {result.problem.n_var for result in runs.values()}
-    if len(points) == len(sizes) == 1:
-        whole = "Full ensemble" if isinstance(result.problem, EnsemblePruningProblem) else "All"
-        return {f"{whole} ({sizes.pop():,})": (points.pop(), "0.4")}
-    return references
