@@ -88,6 +88,25 @@ def test_a_disk_that_fills_harms_neither_this_run_nor_the_next(run):
     assert run().count("data saved") == 2
 
 
+@pytest.mark.parametrize("share", [0, 0.5])
+@pytest.mark.parametrize("files", ["*.nbi", "*.nbc"])
+def test_files_that_were_cut_short_are_replaced(run, tmp_path, files, share):
+    run()
+    for path in (tmp_path / "cache").rglob(files):
+        os.truncate(path, int(share * path.stat().st_size))
+    assert run().count("data saved") == 2
+    log = run()
+    assert (log.count("data loaded"), log.count("data saved")) == (2, 0)
+
+
+def test_without_the_compiler_the_error_says_how_to_debug_a_function():
+    command = [sys.executable, "-c", "from pepd_pymoo import SubsetProblem"]
+    env = os.environ | {"NUMBA_DISABLE_JIT": "1"}
+    message = subprocess.run(command, env=env, capture_output=True, text=True).stderr
+    assert "unset NUMBA_DISABLE_JIT" in message.splitlines()[-1]
+    assert "f.py_func" in message.splitlines()[-1]
+
+
 def home(module, name):
     """Return the file that defines a name, following the package's own imports."""
     path = Path(find_spec(module).origin)

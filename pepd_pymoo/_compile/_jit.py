@@ -24,6 +24,12 @@ from numba.extending import overload
 
 Compilable = TypeVar("Compilable", bound=Callable[..., Any])
 
+if numba.config.DISABLE_JIT:
+    raise RuntimeError(
+        "pepd_pymoo needs numba's compiler, so unset NUMBA_DISABLE_JIT and debug a function f of "
+        "your own by passing it without its numba decorator, or as f.py_func."
+    )
+
 
 def kernel(function: Compilable) -> Compilable:
     """Compile a function on first use, for the types that it is called with."""
@@ -90,10 +96,16 @@ def _compile(compiler: Any, function: Any, signature: Any, **options: Any) -> An
     named = FunctionType(function.__code__, function.__globals__, closure=function.__closure__)
     version = hashlib.sha256(f"{_circumstances()} {signature}".encode()).hexdigest()[:16]
     named.__qualname__ = f"{function.__qualname__}_{version}"
+    options["error_model"] = "numpy"
     try:
-        return compiler(signature, cache=True, error_model="numpy", **options)(named)
+        try:
+            return compiler(signature, cache=True, **options)(named)
+        except (EOFError, pickle.UnpicklingError):  # A cache file was cut short.
+            # With nothing compiled yet, this only empties the index, so both files are saved anew.
+            numba.njit(cache=True)(named).recompile()
+            return compiler(signature, cache=True, **options)(named)
     except (RuntimeError, OSError, EOFError, pickle.UnpicklingError):  # no folder, or no space
-        return compiler(signature, error_model="numpy", **options)(named)
+        return compiler(signature, **options)(named)
 
 
 @cache
