@@ -4,10 +4,11 @@ from collections.abc import Callable
 
 from pymoo.core.algorithm import Algorithm
 
-from pepd_pymoo.algorithms._general import GeneralTuning
 from pepd_pymoo.algorithms._poss import POSS
-from pepd_pymoo.algorithms._poss_plus import POSSPlus, Tuning
 from pepd_pymoo.algorithms._trace import Snapshot, Trace, distinct_front
+from pepd_pymoo.algorithms.poss_plus._algorithm import POSSPlus
+from pepd_pymoo.algorithms.poss_plus._general_walks import GeneralTuning
+from pepd_pymoo.algorithms.poss_plus._subset_walks import Tuning
 from pepd_pymoo.algorithms.rivals._operators import binary_operators
 from pepd_pymoo.algorithms.rivals._porss import PORSS
 from pepd_pymoo.algorithms.rivals._presets import (

@@ -1,9 +1,7 @@
 """The Pareto archive under weak dominance."""
 
-from collections.abc import Sequence
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any, NamedTuple, Self
 
-import moocore
 import numpy as np
 
 from pepd_pymoo._compile._jit import inlined
@@ -33,6 +31,18 @@ class Archive(NamedTuple):
     sieve: Packed
 
 
+class ScoredMasks(NamedTuple):
+    """A copy of an archive's members."""
+
+    masks: np.ndarray
+    F: np.ndarray
+    violation: float  # of the constraints, by every member alike
+
+    def by_last_objective(self) -> Self:
+        order = np.lexsort(self.F.T)
+        return self._replace(masks=self.masks[order], F=self.F[order])
+
+
 @inlined
 def offer(archive: Archive, batch: Batch, i: int) -> bool:
     """Add the batch's mask with its scores `i`, unless a member dominates it; say if it was added.
@@ -58,7 +68,8 @@ def offer(archive: Archive, batch: Batch, i: int) -> bool:
             copy(F[rows[k]], F[length])
     copy(masks[length], batch.mask)
     copy(F[length], batch.F[i])
-    held.length, held.violation = length + 1, batch.violation[i]
+    held.length = length + 1
+    held.violation = batch.violation[i]
     return True
 
 
@@ -66,26 +77,27 @@ def new_archive(
     masks: np.ndarray, F: np.ndarray, violation: float = np.inf, capacity: int = 0
 ) -> Archive:
     """Return an archive of these masks and scores, with rows to spare."""
-    length, capacity = len(masks), max(capacity, 2 * len(masks), 2 * SMALL)
-    all_masks, all_F = np.zeros((capacity, masks.shape[1]), bool), np.zeros((capacity, F.shape[1]))
-    all_masks[:length], all_F[:length] = masks, F
-    sieve, held = Packed(new_sieve(all_F, length)), np.array((length, violation), HELD)
+    length = len(masks)
+    capacity = max(capacity, 2 * length, 2 * SMALL)
+    all_masks = np.zeros((capacity, masks.shape[1]), bool)
+    all_masks[:length] = masks
+    all_F = np.zeros((capacity, F.shape[1]))
+    all_F[:length] = F
+    sieve = Packed(new_sieve(all_F, length))
     return Archive(
-        all_masks, all_F, held, sieve.state.rows, sift if length > SMALL else None, sieve
+        masks=all_masks,
+        F=all_F,
+        held=np.array((length, violation), HELD),
+        rows=sieve.state.rows,
+        sift=sift if length > SMALL else None,
+        sieve=sieve,
     )
 
 
-def enlarged(archive: Archive) -> Archive:
+def contents(archive: Archive) -> ScoredMasks:
     length, violation = archive.held.item()
-    return new_archive(archive.masks[:length], archive.F[:length], violation, 2 * len(archive.F))
+    return ScoredMasks(archive.masks[:length].copy(), archive.F[:length].copy(), violation)
 
 
-def joint_front(archives: Sequence[Archive]) -> tuple[np.ndarray, np.ndarray, float]:
-    """Return the masks, scores and violation of the archives' best, by rising last objective."""
-    violation = min(float(each.held["violation"]) for each in archives)
-    least = [each for each in archives if each.held["violation"] == violation]
-    masks = np.concatenate([each.masks[: each.held["length"]] for each in least])
-    F = np.concatenate([each.F[: each.held["length"]] for each in least])
-    rows = np.flatnonzero(moocore.is_nondominated(F)) if len(least) > 1 else np.arange(len(F))
-    rows = rows[np.lexsort(F[rows].T)]
-    return masks[rows], F[rows], violation
+def enlarged(archive: Archive) -> Archive:
+    return new_archive(*contents(archive), capacity=2 * len(archive.F))

@@ -1,6 +1,8 @@
 """POSS with variable-depth search (VDS): the algorithm of PEP and PEPD.
 
-Step numbers refer to docs/method/method.md, and "ours" marks a departure from the papers.
+Read the plain Python version in docs/method/method.md first: the tests prove that this file gives
+the same run, draw for draw. Step numbers refer to that page, and "ours" marks a departure from the
+papers. Here the loop is turned inside out: `_advance` takes in scores and asks for the next ones.
 """
 
 import math
@@ -15,32 +17,41 @@ from pepd_pymoo._compile._jit import callback, inlined
 from pepd_pymoo._compile._llvm import clear, copy, uniform
 from pepd_pymoo._compile._structs import Mask, unpack
 from pepd_pymoo.algorithms._archive import offer
-from pepd_pymoo.algorithms._seen import Seen, add, is_crowded, new_seen, uncrowded
+from pepd_pymoo.algorithms._mask_set import MaskSet, add, is_crowded, new_mask_set, uncrowded
 from pepd_pymoo.algorithms._state import (
     SearchState,
     count_members,
     draw_direction,
-    height,
     new_search,
+    weighted_sum,
 )
 from pepd_pymoo.algorithms.running._driver import ArchiveAlgorithm
 from pepd_pymoo.algorithms.running._limits import MaximumIterationTermination
 from pepd_pymoo.algorithms.running._protocol import is_heavy, size_range
-from pepd_pymoo.algorithms.running._variation import Operator, Variation, check_operator, sample
+from pepd_pymoo.algorithms.running._search import CompiledSearch
+from pepd_pymoo.algorithms.running._starts import (
+    SamplingLike,
+    check_sampling,
+    single_member,
+    starting_masks,
+    trim,
+)
+from pepd_pymoo.algorithms.running._variation import Operator, Variation, check_operator
 from pepd_pymoo.objectives import Recall, Scorer
 
-STATUS = np.dtype([("walking", np.bool_), ("empty_is_parent", np.bool_)])
+STATUS = np.dtype([("has_begun", np.bool_), ("walking", np.bool_), ("empty_is_parent", np.bool_)])
 
 
 class Poss(NamedTuple):
     search: SearchState
     vds: int
+    min_size: int  # 1 on our problems, where the empty mask is no solution
     max_size: int
     own_selection: int  # whether a user's operator takes the place of the paper's
     own_mutation: int
     status: Annotated[Any, STATUS, 0]
     flipped: Mask  # the bits that the current walk has flipped
-    walked: Seen  # the masks from which a walk has started
+    walked: MaskSet  # the masks from which a walk has started
 
     def advance(self) -> callback:
         return _advance
@@ -55,14 +66,18 @@ def _advance(address: int) -> int:
     poss = unpack(address, Poss)
     if is_crowded(poss.walked):
         return 0
-    search, status, mask = poss.search, poss.status, poss.search.batch.mask
+    search = poss.search
+    status = poss.status
+    mask = search.batch.mask
+    is_first = not status.has_begun
+    status.has_begun = True
 
     # Offer the first mask (step 1), a child (step 2.2), or the next mask of a walk.
-    is_first = search.archive.held.length == 0
-    accepted = offer(search.archive, search.batch, _take_best_flip(poss) if status.walking else 0)
+    row = _take_best_flip(poss) if status.walking else 0
     size = count_members(mask)
+    accepted = size >= poss.min_size and offer(search.archive, search.batch, row)
     if size == 0 and not accepted:
-        # PEP never loses the empty mask. Ours scores worst, so it is kept beside the archive.
+        # PEP never loses the empty mask. It is no answer, so we keep it beside the archive.
         accepted = status.empty_is_parent = True
 
     # Step 2.2: an accepted child starts a walk. Ours: only once, since a repeat finds nothing new.
@@ -84,7 +99,9 @@ def _advance(address: int) -> int:
 @inlined
 def _make_child(poss: Poss) -> None:
     """Step 2.1: pick a parent uniformly, and flip each of its bits with probability 1/n."""
-    archive, child, rng = poss.search.archive, poss.search.batch.mask, poss.search.rng
+    archive = poss.search.archive
+    child = poss.search.batch.mask
+    rng = poss.search.rng
     clear(child)
     if not poss.own_selection:
         parent = np.int64(uniform(rng) * (archive.held.length + poss.status.empty_is_parent))
@@ -99,7 +116,8 @@ def _make_child(poss: Poss) -> None:
 @inlined
 def _list_flips(poss: Poss, size: int) -> int:
     """VDS: try each bit not yet flipped in this walk. Ours: it does not step above `max_size`."""
-    batch, n_flips = poss.search.batch, 0
+    batch = poss.search.batch
+    n_flips = 0
     for bit in range(batch.mask.size):
         batch.flips[np.uint64(n_flips)] = bit
         n_flips += (not poss.flipped[bit]) & ((size < poss.max_size) | batch.mask[bit])
@@ -112,22 +130,31 @@ def _take_best_flip(poss: Poss) -> int:
 
     Ties go to the lowest index. Ours: under constraints, the least violation comes first.
     """
-    batch, best, least_violation, lowest = poss.search.batch, 0, math.inf, math.inf
+    batch = poss.search.batch
+    best = 0
+    least_violation = lowest = math.inf
     for i in range(poss.search.progress.n_flips):
-        violation, g = batch.violation[i], height(poss.search.direction, batch.F, i)
+        violation = batch.violation[i]
+        g = weighted_sum(poss.search.direction, batch.F, i)
         if violation < least_violation or (violation == least_violation and g < lowest):
-            best, least_violation, lowest = i, violation, g
+            best = i
+            least_violation = violation
+            lowest = g
     bit = batch.flips[best]
-    batch.mask[bit], poss.flipped[bit] = not batch.mask[bit], True
+    batch.mask[bit] = not batch.mask[bit]
+    poss.flipped[bit] = True
     return best
 
 
 class POSS(ArchiveAlgorithm):
     """Pareto optimisation for subset selection with variable-depth search (VDS).
 
+    `POSS()` is the search of PEP and PEPD. The POSS of Qian, Yu and Zhou (NIPS 2015) has no VDS and
+    starts from the empty mask: ``POSS(vds=False, sampling=np.zeros(n_var, bool))``.
+
     It solves any binary pymoo problem. With two objectives VDS descends the first, and with more a
-    random weighted sum of all but the last (or all but size and cost). On our
-    problems it runs compiled, to the same archive and the same `n_eval`.
+    random weighted sum of all but the last (or all but size and cost). On our problems it runs
+    compiled, to the same archive and the same `n_eval`.
 
     Parameters
     ----------
@@ -136,10 +163,13 @@ class POSS(ArchiveAlgorithm):
         ceil(n^2 ln n). With both, the run ends at whichever comes first.
     vds
         Whether an accepted child starts a walk, which scores n(n + 1) / 2 masks.
-    sampling, selection, mutation
+    sampling
+        Where to start: masks, such as an earlier `result.X`, a pymoo Population or Sampling, or a
+        function `sampling(n_var, rng)` that returns a mask. By default, one random mask.
+    selection, mutation
         Operators in place of the paper's: pymoo's, or functions, which numba may have compiled.
-        `sampling(n_var, rng)` returns the first mask, `selection(F, rng)` returns the parent's row
-        in the archive, and `mutation(mask, rng)` changes a copy of the parent in place.
+        `selection(F, rng)` returns the parent's row in the archive, and `mutation(mask, rng)`
+        changes a copy of the parent in place.
     compiled
         False sends every evaluation through pymoo's evaluator, even where kernels could do it.
     **options
@@ -165,7 +195,7 @@ class POSS(ArchiveAlgorithm):
         iterations: int | None = None,
         *,
         vds: bool = True,
-        sampling: Operator | None = None,
+        sampling: SamplingLike | None = None,
         selection: Operator | None = None,
         mutation: Operator | None = None,
         compiled: bool = True,
@@ -174,7 +204,7 @@ class POSS(ArchiveAlgorithm):
         super().__init__(compiled=compiled, **options)
         self.iterations = None if iterations is None else check_count("iterations", iterations)
         self.vds = check_flag("vds", vds)
-        self.sampling = check_operator("sampling", sampling)
+        self.sampling = check_sampling(sampling)
         self.selection = check_operator("selection", selection)
         self.mutation = check_operator("mutation", mutation)
 
@@ -187,34 +217,40 @@ class POSS(ArchiveAlgorithm):
 
     def _new_scorer(self) -> Scorer:
         # Walks cross, so that half their neighbours have been scored before.
-        if self.vds and is_heavy(self._work):
+        if self.vds and is_heavy(self.problem):
             return self.problem.scorer(recall=Recall.NEIGHBOURS)
         return super()._new_scorer()
 
-    def _new_variation(self) -> Variation | None:
-        is_papers = self.selection is None and self.mutation is None
-        return None if is_papers else Variation(self.selection, self.mutation, self)
-
-    def _first_mask(self, max_size: int) -> np.ndarray:
-        """Step 1. Ours: the mask is neither empty nor too large, so there is always a front."""
-        n, rng = self.problem.n_var, self.random_state
-        if self.sampling is None:
-            while not (start := rng.random(n) < 0.5).any():
-                pass
-        elif (start := sample(self.sampling, self)).sum() < size_range(self.problem)[0]:
-            start[rng.integers(n)] = True
-        start[rng.permutation(np.flatnonzero(start))[max_size:]] = False
-        return start
-
-    def _new_state(self, max_size: int) -> Poss:
+    def _new_search(self) -> CompiledSearch:
         n = self.problem.n_var
-        return Poss(
-            search=new_search(self.problem, self._first_mask(max_size), self.random_state),
+        min_size, max_size = size_range(self.problem)
+        starts = self._starting_masks(max_size)
+        is_solution = starts.sum(axis=1) >= min_size
+        status = np.zeros((), STATUS)
+        status["empty_is_parent"] = not is_solution.all()
+        # Ours: the empty mask alone is joined by a random member, so there is always a front.
+        starts = starts[is_solution] if is_solution.any() else single_member(n, self.random_state)
+        state = Poss(
+            search=new_search(self.problem, starts, self.random_state),
             vds=self.vds,
+            min_size=min_size,
             max_size=max_size,
             own_selection=self.selection is not None,
             own_mutation=self.mutation is not None,
-            status=np.zeros((), STATUS),
+            status=status,
             flipped=np.zeros(n, bool),
-            walked=new_seen(n),
+            walked=new_mask_set(n),
         )
+        if self.selection is None and self.mutation is None:
+            return CompiledSearch(state)
+        return CompiledSearch(state, Variation(self.selection, self.mutation, self))
+
+    def _starting_masks(self, max_size: int) -> np.ndarray:
+        """Step 1. Ours: the random mask is neither empty nor too large."""
+        if self.sampling is not None:
+            return starting_masks(self.sampling, self)
+        mask = np.zeros(self.problem.n_var, bool)
+        while not mask.any():
+            mask = self.random_state.random(mask.size) < 0.5
+        trim(mask, max_size, self.random_state)
+        return mask[None]

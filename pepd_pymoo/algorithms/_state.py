@@ -7,19 +7,22 @@ import numpy as np
 from pymoo.core.problem import Problem
 
 from pepd_pymoo._compile._jit import callback, inlined
-from pepd_pymoo._compile._llvm import call, uniform
-from pepd_pymoo._compile._structs import Address, Floats, Ints, unpack
-from pepd_pymoo.algorithms._archive import Archive, new_archive
+from pepd_pymoo._compile._llvm import call, copy, uniform
+from pepd_pymoo._compile._structs import Address, Floats, Ints, Masks, shared, unpack
+from pepd_pymoo.algorithms._archive import Archive, new_archive, offer
 from pepd_pymoo.algorithms.running._protocol import as_subsets
 from pepd_pymoo.objectives import Batch, new_batch
 
 PROGRESS = np.dtype(
     [
-        ("n_flips", np.int64),  # in the open batch. With none, it asks about its mask itself.
-        ("n_iterations", np.int64),  # the search sets these two, and the loop the others
-        ("n_scored", np.int64),  # of the open batch
-        ("n_eval", np.int64),  # before the open batch
-        ("awaits_variation", np.int64),  # whether a user's operators have yet to finish its mask
+        # The search sets these.
+        ("n_flips", np.int64),  # the neighbours in the batch; 0 if it asks about the mask itself
+        ("n_iterations", np.int64),
+        ("awaits_variation", np.int64),  # whether a user's operators have yet to finish the mask
+        # The loop that runs it sets these.
+        ("n_scored", np.int64),  # the rows of the batch that have their scores
+        ("n_eval", np.int64),  # the evaluations before this batch
+        ("n_starts_left", np.int64),  # the starting masks that come after this batch
     ]
 )
 
@@ -29,8 +32,8 @@ class Direction(NamedTuple):
 
     descended: Ints  # all but size and cost; on other problems, all but the last objective
     weights: Floats  # one for each of those
-    spent: int  # the cost, or the last objective of another problem; -1 if there is none
-    draw: Address  # `_draw_weights`, if there are several
+    cost_column: int  # on other problems, the last objective; -1 if there is no cost
+    draw: Address  # `_draw_weights`, if several objectives are descended
 
 
 class SearchState(NamedTuple):
@@ -44,25 +47,50 @@ class SearchState(NamedTuple):
     progress: Annotated[Any, PROGRESS, 0]
     direction: Direction
     rng: np.random.Generator
-    excess: Floats  # by which each of the batch exceeds the constraints; negative if it has room
+    excess: Floats  # by how much each row of the batch exceeds the constraints; negative for room
+    starts: Masks
+    take_start: Address  # `_take_start`, if there are several starting masks
 
 
-def new_search(problem: Problem, first_mask: np.ndarray, rng: np.random.Generator) -> SearchState:
-    """Return a search that asks for the score of its first mask."""
+def new_search(problem: Problem, starts: np.ndarray, rng: np.random.Generator) -> SearchState:
+    """Return a search that asks for the scores of its starting masks.
+
+    All but the last go straight to the archive. The search's own steps begin with the last.
+    """
+    progress = np.zeros((), PROGRESS)
+    progress["n_starts_left"] = len(starts) - 1
+    return SearchState(
+        batch=new_batch(starts[0].copy(), problem.n_obj),
+        archive=new_archive(np.zeros((0, problem.n_var), bool), np.zeros((0, problem.n_obj))),
+        progress=progress,
+        direction=_new_direction(problem),
+        rng=rng,
+        excess=np.zeros(problem.n_var),
+        starts=shared(starts),
+        take_start=_take_start if len(starts) > 1 else None,
+    )
+
+
+@callback
+def _take_start(address: int) -> int:
+    """Offer the starting mask that was scored, and ask for the next one."""
+    search = unpack(address, SearchState)
+    offer(search.archive, search.batch, 0)
+    copy(search.batch.mask, search.starts[len(search.starts) - search.progress.n_starts_left])
+    search.progress.n_starts_left -= 1
+    return 1
+
+
+def _new_direction(problem: Problem) -> Direction:
     names = ["error"] * (problem.n_obj - 1) + ["cost"]
     if subsets := as_subsets(problem):
         names = [name if name in subsets.amounts else "error" for name in subsets.objectives]
-    descended = [i for i, name in enumerate(names) if name not in ("size", "cost")] or [0, 1]
-    direction = Direction(
+    descended = [column for column, name in enumerate(names) if name == "error"] or [0, 1]
+    return Direction(
         descended=np.array(descended, np.int64),
         weights=np.ones(len(descended)),
-        spent=names.index("cost") if "cost" in names else -1,
+        cost_column=names.index("cost") if "cost" in names else -1,
         draw=_draw_weights if len(descended) > 1 else None,
-    )
-    archive = new_archive(np.zeros((0, problem.n_var), bool), np.zeros((0, problem.n_obj)))
-    batch = new_batch(first_mask, problem.n_obj)
-    return SearchState(
-        batch, archive, np.zeros((), PROGRESS), direction, rng, np.zeros(problem.n_var)
     )
 
 
@@ -75,25 +103,10 @@ def count_members(mask: np.ndarray) -> int:
 
 
 @inlined
-def ask_next_mask(search: SearchState, n_swept: np.ndarray, n_masks: int, max_size: int) -> bool:
-    """Go once through all masks of a small problem, so its front is exact; say if one is left."""
-    mask = search.batch.mask
-    while n_swept[0] + 1 < n_masks:
-        n_swept[0] += 1
-        bits, size = n_swept[0] ^ (n_swept[0] >> 1), 0  # Gray's code: one flip at a time
-        for member in range(mask.size):
-            mask[member] = (bits >> member) & 1
-            size += mask[member]
-        if size <= max_size:
-            search.progress.n_flips = 0
-            return True
-    return False
-
-
-@inlined
-def height(direction: Direction, F: np.ndarray, i: int) -> float:
-    """Return the weighted sum of the scores `F[i]`."""
-    total, k = 0.0, direction.weights.size
+def weighted_sum(direction: Direction, F: np.ndarray, i: int) -> float:
+    """Return the direction's weighted sum of the scores `F[i]`."""
+    total = 0.0
+    k = direction.weights.size
     while k:
         k -= 1
         total += direction.weights[k] * F[i, direction.descended[k]]
@@ -109,10 +122,13 @@ def draw_direction(search: SearchState, address: int) -> None:
 @callback
 def _draw_weights(address: int) -> int:
     """Weigh the objectives at random, on the scale by which two archived masks differ."""
-    _, archive, _, direction, rng, _ = unpack(address, SearchState)
-    one, other = int(uniform(rng) * archive.held.length), int(uniform(rng) * archive.held.length)
-    for k, objective in enumerate(direction.descended):
-        gap = archive.F[one, objective] - archive.F[other, objective]
-        scale, weight = abs(gap if gap else archive.F[one, objective]), -math.log(1 - uniform(rng))
-        direction.weights[k] = weight / scale if 0 < scale < math.inf else weight
+    search = unpack(address, SearchState)
+    F = search.archive.F
+    one = int(uniform(search.rng) * search.archive.held.length)
+    other = int(uniform(search.rng) * search.archive.held.length)
+    for k, objective in enumerate(search.direction.descended):
+        gap = F[one, objective] - F[other, objective]
+        scale = abs(gap if gap else F[one, objective])
+        weight = -math.log(1 - uniform(search.rng))
+        search.direction.weights[k] = weight / scale if 0 < scale < math.inf else weight
     return 0

@@ -7,9 +7,8 @@ import moocore
 import numpy as np
 from numpy.typing import NDArray
 from pymoo.core.algorithm import Algorithm
-from pymoo.core.callback import Callback
 
-from pepd_pymoo.algorithms.running._driver import ArchiveAlgorithm
+from pepd_pymoo.algorithms.running._driver import ArchiveAlgorithm, CheckpointCallback
 
 
 class Snapshot(NamedTuple):
@@ -20,7 +19,7 @@ class Snapshot(NamedTuple):
     F: NDArray[np.float64]
 
 
-class Trace(Callback):
+class Trace(CheckpointCallback):
     """Record the front whenever it changes, at a small part of the cost of `save_history`.
 
     Give each run its own: ``minimize(..., callback=Trace())``. The run's clock stops while the
@@ -29,8 +28,9 @@ class Trace(Callback):
     Attributes
     ----------
     snapshots : list of (n_eval, seconds, F)
-        One for each generation that changed the front, and one for the last generation. `F` holds
-        the distinct, feasible, non-dominated objective vectors, sorted by the last objective.
+        One for each generation that changed the front, and one for the last generation. POSS,
+        POSSPlus and PORSS add some within their first generations. `F` holds the distinct,
+        feasible, non-dominated objective vectors, sorted by the last objective.
     masks : list of ndarray
         For each snapshot, a mask for each row of its `F`.
 
@@ -68,16 +68,17 @@ class Trace(Callback):
 
     # Not `notify`, which a CallbackCollection never calls.
     def update(self, algorithm: Algorithm) -> None:
-        entered = time.time()
         if algorithm.n_gen < self._generation + (algorithm.n_gen == 1):  # Ctrl-C can repeat one
             raise ValueError("This Trace already holds a run. Give each run callback=Trace().")
         self._generation = algorithm.n_gen
+        self.checkpoint(algorithm)
 
+    def checkpoint(self, algorithm: Algorithm) -> None:
+        """Record the front as it stands, if it has changed."""
+        entered = time.time()
         masks, F = distinct_front(algorithm)
-        self._latest = (
-            Snapshot(algorithm.evaluator.n_eval, entered - algorithm.start_time, F),
-            masks,
-        )
+        snapshot = Snapshot(algorithm.evaluator.n_eval, entered - algorithm.start_time, F)
+        self._latest = snapshot, masks
         if not self._changes or not np.array_equal(F, self._changes[-1][0].F):
             self._changes.append(self._latest)
         algorithm.start_time += time.time() - entered

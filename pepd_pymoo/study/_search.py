@@ -3,6 +3,7 @@
 import math
 import time
 import warnings
+from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -28,21 +29,27 @@ class Stage(NamedTuple):
     masks: np.ndarray
 
 
+class _TraceBeside(Trace):
+    """A trace that also calls the algorithm's own callback."""
+
+    def __init__(self, own_callback: Callable[[Algorithm], None]) -> None:
+        super().__init__()
+        self._own_callback = own_callback
+
+    def notify(self, algorithm: Algorithm) -> None:
+        self._own_callback(algorithm)
+
+
 def search(
     competitor: Competitor, problem: EnsemblePruningProblem, seed: int
 ) -> tuple[Front, int, list[Stage]]:
     """Return the front, the row that is picked, and the stages, of which the last is the end."""
-    algorithm, trace = competitor.new_search(), Trace()
-    own_callback = algorithm.callback
-
-    def callback(algorithm: Algorithm) -> None:
-        own_callback(algorithm)
-        trace(algorithm)
-
+    algorithm = competitor.new_search()
+    trace = _TraceBeside(algorithm.callback)
     with warnings.catch_warnings():  # some of pymoo's algorithms mute the whole process
         termination = competitor.budget.termination
         result = minimize(
-            problem, algorithm, termination, seed=seed, callback=callback, copy_algorithm=False
+            problem, algorithm, termination, seed=seed, callback=trace, copy_algorithm=False
         )
     front, n_eval = front_of(result), int(algorithm.evaluator.n_eval)
     stages = {

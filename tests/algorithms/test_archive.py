@@ -1,4 +1,5 @@
 import joblib
+import moocore
 import numpy as np
 import plain
 import pytest
@@ -9,7 +10,6 @@ from pymoo.termination import get_termination
 from samples import random_pool
 
 from pepd_pymoo import POSS, EnsemblePruningProblem, POSSPlus
-from pepd_pymoo.algorithms import _archive
 
 N_BITS = 11
 
@@ -51,17 +51,22 @@ def test_the_archive_holds_the_latest_mask_of_every_non_dominated_point(n_obj, n
 
 
 @pytest.mark.kernels
-def test_a_large_archive_runs_as_a_small_one_would_also_after_joblib(monkeypatch, tmp_path):
+def test_a_large_archive_holds_the_best_of_all_that_was_scored_also_after_joblib(tmp_path):
     costs, objectives = np.linspace(1, 2, 30), ["error", "diversity", "margin", "cost"]
     problem = EnsemblePruningProblem(random_pool(0, 30), objectives=objectives, costs=costs)
     algorithm = minimize(problem, POSSPlus(), ("n_eval", 30_000), seed=1).algorithm
     joblib.dump(algorithm, tmp_path / "run")
     algorithm = joblib.load(tmp_path / "run", mmap_mode="r")
     algorithm.termination = get_termination("n_eval", 60_000)
-    sifted = algorithm.run().X
-    assert len(sifted) > 2 * _archive.SMALL
-    monkeypatch.setattr(_archive, "SMALL", 10_000)
-    assert_array_equal(minimize(problem, POSSPlus(), ("n_eval", 60_000), seed=1).X, sifted)
+    resumed = algorithm.run()
+    assert len(resumed.X) > 256
+
+    scored = []
+    problem.callback = lambda X, out: scored.append(out["F"])
+    assert_array_equal(minimize(problem, POSSPlus(), ("n_eval", 60_000), seed=1).X, resumed.X)
+    # The limit may cut the last batch short, and then that batch is not offered.
+    offered = [moocore.filter_dominated(np.vstack(each)) for each in (scored, scored[:-1])]
+    assert sorted(resumed.F.tolist()) in [sorted(front.tolist()) for front in offered]
 
 
 def test_a_smaller_violation_beats_better_objectives():

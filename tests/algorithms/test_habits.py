@@ -6,6 +6,7 @@ import subprocess
 import sys
 import threading
 import time
+from itertools import count
 
 import numpy as np
 import plain
@@ -20,10 +21,8 @@ from pymoo.termination import get_termination
 from pymoo.termination.collection import TerminationCollection
 from samples import random_pool
 
-from pepd_pymoo import POSS, EnsemblePruningProblem, POSSPlus
+from pepd_pymoo import POSS, EnsemblePruningProblem, POSSPlus, SubsetProblem
 from pepd_pymoo.algorithms import PORSS, Trace
-from pepd_pymoo.algorithms.running import _rounds
-from pepd_pymoo.algorithms.running._stream import Stream
 
 BUDGET = ("n_eval", 1500)
 
@@ -136,14 +135,6 @@ def test_combined_and_default_terminations(make, problem):
     assert minimize(problem, make(termination=("n_gen", 3)), seed=1).algorithm.n_gen == 4
 
 
-@pytest.mark.parametrize("compiled", [True, False])
-def test_a_time_limit_ends_a_generation(make, problem, compiled, monkeypatch):
-    monkeypatch.setattr(_rounds, "EVALUATIONS_PER_BIT", 10**12)
-    result = minimize(problem, make(compiled=compiled), ("time", 0.05), seed=1)
-    assert result.exec_time >= 0.05
-    assert result.algorithm.n_gen <= 4
-
-
 @pytest.mark.parametrize("evaluator", [None, Evaluator()])
 def test_ask_and_tell_match_minimize(make, problem, evaluator):
     algorithm = make().setup(problem, termination=BUDGET, seed=5)
@@ -184,30 +175,22 @@ def test_a_finished_run_can_be_extended(make, problem, compiled):
 
 
 @pytest.mark.parametrize("compiled", [True, False])
-def test_ctrl_c_leaves_a_front_and_a_run_that_can_go_on(make, problem, compiled, monkeypatch):
-    algorithm = make(compiled=compiled).setup(problem, termination=BUDGET, seed=2)
-    run = Stream.run
+def test_ctrl_c_leaves_a_front_and_a_run_that_can_go_on(make, compiled):
+    values = np.random.default_rng(0).normal(size=16)
+    calls = count(1)
 
-    def interrupted(stream, *arguments):
-        run(stream, *arguments)
-        if stream.n_eval > 20:
+    def interrupted_once(mask):
+        if next(calls) == 25:
             raise KeyboardInterrupt
+        return values[mask].sum()
 
-    with monkeypatch.context() as patch:
-        patch.setattr(Stream, "run", interrupted)
-        with pytest.raises(KeyboardInterrupt):
-            algorithm.run()
+    problem = SubsetProblem(interrupted_once, 16)
+    algorithm = make(compiled=compiled).setup(problem, termination=BUDGET, seed=2)
+    with pytest.raises(KeyboardInterrupt):
+        algorithm.run()
     so_far = minimize(problem, make(), ("n_eval", algorithm.evaluator.n_eval), seed=2)
     assert_array_equal(algorithm.result().X, so_far.X)
     assert outcome(algorithm.run()) == outcome(minimize(problem, make(), BUDGET, seed=2))
-
-
-@pytest.fixture
-def _ctrl_c_works():
-    """A runner may have started us with the signal ignored."""
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)
-    yield
-    signal.signal(signal.SIGINT, before)
 
 
 @pytest.mark.usefixtures("_ctrl_c_works")

@@ -92,6 +92,15 @@ def test_a_mutation_may_return_its_child(compile_):
     assert outcome(POSS(99, mutation=compile_(returning))) == outcome(POSS(99, mutation=two_flips))
 
 
+def test_a_compiled_mutation_may_return_a_view_of_its_mask():
+    def mirror(mask, rng):
+        mask[rng.integers(0, mask.size)] ^= True
+        return mask[::-1]
+
+    fast, plain = (POSS(60, vds=False, mutation=each) for each in (numba.njit(mirror), mirror))
+    assert outcome(fast) == outcome(plain)
+
+
 def lowest_in_pymoo(pop, pairs, **_):
     return np.array([[pop.get("F")[:, 0].argmin()]])
 

@@ -1,6 +1,8 @@
 """POSS against the paper's listing. Its pymoo habits are in test_habits.py."""
 
 import math
+import re
+from pathlib import Path
 
 import numpy as np
 import plain
@@ -8,9 +10,26 @@ import pytest
 from pymoo.optimize import minimize
 from samples import random_pool
 
-from pepd_pymoo import POSS, EnsemblePruningProblem
-from pepd_pymoo.algorithms._seen import add, is_crowded, new_seen, uncrowded
-from pepd_pymoo.objectives import _scorer
+from pepd_pymoo import POSS, EnsemblePruningProblem, SubsetProblem
+
+METHOD = Path(__file__).parents[2] / "docs/method/method.md"
+
+
+def plain_poss(*arguments):
+    """Run the listing that the manual shows."""
+    blocks = re.findall(r"^```python\n(.*?)^```", METHOD.read_text("utf-8"), re.M | re.S)
+    (listing,) = (code for code in blocks if "def poss(" in code)
+    names = {}
+    exec(listing, names)
+    return names["poss"](*arguments)
+
+
+def assert_runs_as_listed(problem, score, iterations, seed, vds=True):
+    archive, n_eval = plain_poss(score, problem.n_var, iterations, np.random.default_rng(seed), vds)
+    result = minimize(problem, POSS(iterations, vds=vds), seed=seed)
+    assert sorted(result.X.tolist()) == sorted(mask.tolist() for _, mask in archive)
+    assert result.algorithm.evaluator.n_eval == n_eval
+    return n_eval
 
 
 @pytest.mark.kernels
@@ -23,30 +42,22 @@ def test_it_follows_the_listing_draw_for_draw(seed, mu, vds):
         g, size = plain.objectives(problem, mask)
         return round(g, 11), size
 
-    archive, n_eval = plain.poss(score, 10, 120, np.random.default_rng(seed), vds)
-    result = minimize(problem, POSS(120, vds=vds), seed=seed)
-    assert sorted(result.X.tolist()) == sorted(mask.tolist() for mask in archive.values())
-    assert result.algorithm.evaluator.n_eval == n_eval
+    assert_runs_as_listed(problem, score, 120, seed, vds)
 
 
 @pytest.mark.kernels
-@pytest.mark.parametrize("size", [8, 2**18])
-def test_a_memory_of_neighbours_changes_nothing(size, monkeypatch):
-    problem = EnsemblePruningProblem(random_pool(0, 25, n_classes=3), max_size=9)
-    without = minimize(problem, POSS(), seed=1)
-    monkeypatch.setitem(_scorer.MEMORY, _scorer.Recall.NEIGHBOURS, size)
-    monkeypatch.setattr(EnsemblePruningProblem, "work", 1000)
-    result = minimize(problem, POSS(), seed=1)
-    assert (result.X.tolist(), result.F.tolist()) == (without.X.tolist(), without.F.tolist())
+def test_it_follows_the_listing_where_scoring_is_slow_enough_to_remember_neighbours():
+    problem = EnsemblePruningProblem(random_pool(0, 12, 3000, 3, soft=True), mu=1)
+    assert_runs_as_listed(problem, lambda mask: tuple(problem.evaluate(mask)), 200, seed=1)
 
 
-def test_the_walked_starts_behave_as_a_set_while_they_grow():
-    seen, expected = new_seen(11), set()
-    for mask in np.random.default_rng(0).random((3000, 11)) < 0.5:
-        seen = uncrowded(seen) if is_crowded.py_func(seen) else seen
-        assert add(seen, mask) == (mask.tobytes() not in expected)
-        expected.add(mask.tobytes())
-    assert seen.table.size > len(expected) > 1024
+@pytest.mark.kernels
+def test_it_follows_the_listing_through_more_than_a_thousand_walks():
+    def score(mask):  # Only the size matters, so that every child is accepted.
+        return -mask.sum() if mask.any() else math.inf, mask.sum()
+
+    problem = SubsetProblem(lambda mask: -mask.sum(), 12)
+    assert assert_runs_as_listed(problem, score, 5000, seed=1) > 5000 + 1000 * 78
 
 
 @pytest.mark.parametrize("n", [1, 2, 12, 100])

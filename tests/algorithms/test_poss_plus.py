@@ -2,6 +2,7 @@
 
 import pickle
 import signal
+import threading
 
 import numpy as np
 import plain
@@ -13,10 +14,7 @@ from samples import random_pool
 from threadpoolctl import threadpool_limits
 
 from pepd_pymoo import EnsemblePruningProblem, Pool, POSSPlus, SubsetProblem
-from pepd_pymoo._compile._threads import held_interrupt
-from pepd_pymoo.algorithms import Tuning, _poss_plus
-from pepd_pymoo.algorithms._merits import learn, new_merits, shortlist
-from pepd_pymoo.algorithms.running import _driver, _rounds
+from pepd_pymoo.algorithms import Tuning
 
 
 @pytest.mark.kernels
@@ -42,12 +40,12 @@ def test_the_default_budget_finds_every_point_of_a_front_of_hundreds():
 
 
 @pytest.mark.parametrize(
-    "settings", [{}, {"mu": 0.9}, {"max_size": 4}, {"costs": np.arange(13) + 1}]
+    "settings", [{}, {"mu": 0.9}, {"max_size": 4}, {"costs": np.arange(19) + 1}]
 )
-def test_the_walks_alone_find_the_exact_front(settings, monkeypatch):
-    monkeypatch.setattr(_poss_plus, "SMALL_POOL", (0, 0))
-    problem = EnsemblePruningProblem(random_pool(13, 13), **settings)
-    found = minimize(problem, POSSPlus(), ("n_eval", 40_000), seed=1)
+def test_the_walks_alone_find_the_exact_front(settings):
+    # One member more than the search would go through, on a fraction of the 524,287 subsets.
+    problem = EnsemblePruningProblem(random_pool(13, 19), **settings)
+    found = minimize(problem, POSSPlus(), ("n_eval", 150_000), seed=1)
     assert_array_equal(found.F[::-1], problem.pareto_front())
 
 
@@ -86,74 +84,81 @@ def test_the_number_of_blas_threads_does_not_matter():
     assert_array_equal(*fronts)
 
 
-@pytest.fixture
-def heavy(monkeypatch):
-    """A problem on which the run forks into streams after 500 evaluations."""
-    monkeypatch.setattr(EnsemblePruningProblem, "work", 1000)
-    monkeypatch.setattr(_rounds, "FORK_AFTER", 500)
-    return EnsemblePruningProblem(
-        random_pool(0, 30, 400, 3), objectives=["error", "diversity", "size"]
-    )
+@pytest.fixture(scope="module")
+def heavy():
+    """A problem on which the run splits into streams after 50,000 evaluations."""
+    pool = random_pool(0, 30, 400, 3, soft=True)
+    return EnsemblePruningProblem(pool, objectives=["error", "diversity", "size"])
 
 
 @pytest.mark.kernels
 def test_streams_give_one_front_on_any_number_of_threads(heavy):
     ways = [{"n_jobs": 1}, {"n_jobs": 2}, {"n_jobs": 5}, {"compiled": False}]
-    results = [minimize(heavy, POSSPlus(**way), ("n_eval", 9001), seed=1) for way in ways]
-    assert len(results[0].algorithm._round.streams) == 8
+    results = [minimize(heavy, POSSPlus(**way), ("n_eval", 59_001), seed=1) for way in ways]
     for result in results:
-        assert result.algorithm.evaluator.n_eval == 9001
+        assert result.algorithm.evaluator.n_eval == 59_001
         assert_array_equal(result.X, results[0].X)
     assert_array_equal(results[0].F, plain.non_dominated(results[0].F.tolist()))
 
 
-def test_streams_can_be_pickled_and_extended_in_the_middle_of_a_round(heavy):
-    algorithm = minimize(heavy, POSSPlus(), ("n_eval", 4003), seed=1).algorithm
+def test_streams_can_be_pickled_and_extended_in_the_middle_of_a_generation(heavy):
+    algorithm = minimize(heavy, POSSPlus(), ("n_eval", 54_003), seed=1).algorithm
     algorithm = pickle.loads(pickle.dumps(algorithm))
-    algorithm.termination = get_termination("n_eval", 9001)
-    assert_array_equal(algorithm.run().X, minimize(heavy, POSSPlus(), ("n_eval", 9001), seed=1).X)
+    algorithm.termination = get_termination("n_eval", 59_001)
+    unbroken = minimize(heavy, POSSPlus(), ("n_eval", 59_001), seed=1)
+    assert_array_equal(algorithm.run().X, unbroken.X)
 
 
-def test_streams_keep_a_generation_to_a_fiftieth_of_a_long_run(heavy):
-    run = minimize(heavy, POSSPlus(), ("n_gen", 70), seed=1).algorithm
-    assert run.evaluator.n_eval < 70 * 8 * 10 * heavy.n_var * 1.1
+def test_each_of_eight_streams_gets_ten_evaluations_per_member_in_a_generation(heavy):
+    counts = []
+    minimize(
+        heavy, POSSPlus(), ("n_gen", 200), callback=lambda run: counts.append(run.evaluator.n_eval)
+    )
+    assert np.diff(counts).tolist() == [300] * 167 + [8 * 300] * 32
 
 
-def test_ctrl_c_waits_for_the_threads_of_a_slice():
-    before, finished = signal.signal(signal.SIGINT, signal.default_int_handler), []
-    with pytest.raises(KeyboardInterrupt), held_interrupt():  # noqa: PT012
+@pytest.mark.usefixtures("_ctrl_c_works")
+def test_ctrl_c_while_threads_start_leaves_a_run_that_can_go_on(heavy, monkeypatch):
+    start = threading.Thread.start
+
+    def interrupted(thread):
+        start(thread)
         signal.raise_signal(signal.SIGINT)
-        finished.append(True)
-    assert finished
-    assert signal.signal(signal.SIGINT, before) is signal.default_int_handler
+
+    algorithm = POSSPlus(n_jobs=2).setup(heavy, termination=("n_eval", 59_001), seed=1)
+    n_threads = threading.active_count()
+    with monkeypatch.context() as patch:
+        patch.setattr(threading.Thread, "start", interrupted)
+        with pytest.raises(KeyboardInterrupt):
+            algorithm.run()
+    assert threading.active_count() == n_threads
+    assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    unbroken = minimize(heavy, POSSPlus(), ("n_eval", 59_001), seed=1)
+    assert_array_equal(algorithm.run().X, unbroken.X)
 
 
-@pytest.mark.parametrize(("own", "problems", "expected"), [(1, 3, 1), (None, 3, 3), (2, None, 2)])
-def test_n_jobs_limits_the_threads(heavy, monkeypatch, own, problems, expected):
-    asked = set()
-
-    def serially(function, items, n_threads):
-        asked.add(n_threads)
-        return list(map(function, items))
-
-    monkeypatch.setattr(_driver, "in_threads", serially)
+@pytest.mark.parametrize(
+    ("own", "problems", "uses_threads"),
+    [(1, 3, False), (None, 1, False), (None, 3, True), (2, 1, True)],
+)
+def test_n_jobs_limits_the_threads(heavy, monkeypatch, own, problems, uses_threads):
     problem = EnsemblePruningProblem(heavy.pool, n_jobs=problems)
-    minimize(problem, POSSPlus(n_jobs=own), ("n_eval", 2000))
-    assert asked == {expected}
+    start, started = threading.Thread.start, []
+    monkeypatch.setattr(threading.Thread, "start", lambda each: started.append(start(each)))
+    minimize(problem, POSSPlus(n_jobs=own), ("n_eval", 51_000))
+    assert bool(started) == uses_threads
 
 
-def test_members_that_helped_are_added_first_and_dropped_last():
-    merits, out = new_merits(4, 0.5, 0.0), np.zeros(1, np.uint32)
-    members, g = np.arange(4, dtype=np.uint32), np.array([0.3, 0.1, 0.4, 0.2])
+def test_learning_which_members_help_finds_them_sooner():
+    weights = np.random.default_rng(0).normal(size=500)
+    problem = SubsetProblem(lambda mask: weights[mask].sum(), 500, max_size=10)
 
-    def choice(sign):
-        learn.py_func(merits, members, 4, 1, 0, g)
-        shortlist.py_func(merits, np.full(4, sign < 0), sign, 0, 1, out)
-        return out[0]
+    def lowest(seed, **constants):
+        search = POSSPlus(tuning=Tuning(**constants))
+        return minimize(problem, search, ("n_eval", 1500), seed=seed).F[-1, 0]
 
-    assert (choice(1), choice(-1)) == (1, 2)
-    merits.tabu_until[1] = 1
-    assert choice(1) == 3
+    learned = np.mean([lowest(seed) for seed in range(10)])
+    assert learned < np.mean([lowest(seed, learning_rate=0) for seed in range(10)])
 
 
 @pytest.mark.parametrize("max_size", [1, 2, 4])

@@ -9,12 +9,12 @@ import plain
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from pymoo.core.evaluator import Evaluator
+from pymoo.core.population import Population
 from pymoo.optimize import minimize
 from samples import random_pool, random_values
 
 from pepd_pymoo import EnsemblePruningProblem, Pool
 from pepd_pymoo.algorithms import MDEP, PORSS, SparseEA, moead
-from pepd_pymoo.algorithms.rivals._sparse_ea import flip_by_rank
 
 
 def scored(problem, algorithm, termination):
@@ -114,8 +114,18 @@ def test_sparse_ea_flips_with_the_odds_of_a_tournament(free):
         bits = [bit for bit in range(6) if free[bit] and mask[bit] == is_set]
         for pair in product(bits, repeat=2):
             odds[choose(pair, key=ranks.__getitem__)] += 0.5 / len(bits) ** 2
-    masks, frees = np.tile(mask, (20_000, 1)), np.tile(np.array(free, bool), (20_000, 1))
-    flips = flip_by_rank(masks, frees, ranks, np.random.default_rng(0)) ^ mask
+    # The crossover takes over a bit in which the parents differ, and the mutation flips any.
+    algorithm = SparseEA().setup(EnsemblePruningProblem(random_pool(0, 6)), seed=0)
+    algorithm.ranks = ranks
+    context = {"algorithm": algorithm, "random_state": algorithm.random_state}
+    if all(free):
+        copies = Population.new(X=np.tile(mask, (20_000, 1)))
+        children = algorithm.mating.mutation(algorithm.problem, copies, **context)
+    else:
+        parents = Population.new(X=np.array([mask, mask ^ np.array(free, bool)]))
+        pairs = np.tile([0, 1], (20_000, 1))
+        children = algorithm.mating.crossover(algorithm.problem, parents, pairs, **context)
+    flips = children.get("X") ^ mask
     assert flips.sum(axis=1).max() == 1
     assert_allclose(flips.mean(axis=0), [odds[bit] for bit in range(6)], atol=0.01)
 

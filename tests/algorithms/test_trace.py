@@ -1,4 +1,5 @@
 import pickle
+import time
 from types import SimpleNamespace
 
 import numpy as np
@@ -8,8 +9,8 @@ from pymoo.core.callback import CallbackCollection
 from pymoo.core.population import Population
 from pymoo.optimize import minimize
 
-from pepd_pymoo import POSS, EnsemblePruningProblem, Pool
-from pepd_pymoo.algorithms import Trace, _trace, nsga2, spea2
+from pepd_pymoo import POSS, EnsemblePruningProblem, Pool, POSSPlus
+from pepd_pymoo.algorithms import PORSS, Trace, nsga2, spea2
 
 
 @pytest.fixture
@@ -39,7 +40,7 @@ def standing_at(F, G):
     )
 
 
-@pytest.mark.parametrize("algorithm", [POSS(), nsga2(pop_size=20), spea2(pop_size=20)])
+@pytest.mark.parametrize("algorithm", [nsga2(pop_size=20), spea2(pop_size=20)])
 def test_snapshots_are_the_changes_in_the_history_and_its_end(problem, algorithm):
     trace = Trace()
     result = minimize(
@@ -54,6 +55,21 @@ def test_snapshots_are_the_changes_in_the_history_and_its_end(problem, algorithm
     assert 2 < len(changes) < len(states)
     assert as_lists(trace) == changes
     assert_array_equal(trace.snapshots[-1].F, plain_front(result.F))
+
+
+@pytest.mark.parametrize("compiled", [True, False])
+@pytest.mark.parametrize("search", [POSS, POSSPlus, PORSS])
+def test_our_searches_add_true_fronts_within_their_generations(problem, search, compiled):
+    trace = Trace()
+    options = {"seed": 0, "callback": CallbackCollection(trace), "save_history": True}
+    result = minimize(problem, search(compiled=compiled), ("n_eval", 1000), **options)
+    for n_eval, front in as_lists(trace):
+        assert front == plain_front(minimize(problem, search(), ("n_eval", n_eval), seed=0).F)
+    for state in result.history:
+        before = [front for n_eval, front in as_lists(trace) if n_eval <= state.evaluator.n_eval]
+        assert before[-1] == plain_front(state.opt.get("F"))
+    second_generation = range(2, result.history[1].evaluator.n_eval)
+    assert sum(snapshot.n_eval in second_generation for snapshot in trace.snapshots) >= 2
 
 
 def test_infeasible_dominated_and_repeated_points_are_left_out():
@@ -71,11 +87,12 @@ def test_a_run_with_nothing_feasible_has_an_empty_front():
 def test_the_runs_clock_stops_while_the_trace_works(monkeypatch):
     # The run works for 1 s and the trace for 10 s, then the run for 2 s and the trace for 20 s.
     readings = iter([1, 11, 13, 33])
-    monkeypatch.setattr(_trace, "time", SimpleNamespace(time=readings.__next__))
     trace, algorithm = Trace(), standing_at([[1, 1]], [[0]])
-    trace(algorithm)
-    algorithm.n_gen += 1
-    trace(algorithm)
+    with monkeypatch.context() as patch:
+        patch.setattr(time, "time", readings.__next__)
+        trace(algorithm)
+        algorithm.n_gen += 1
+        trace(algorithm)
     assert [snapshot.seconds for snapshot in trace.snapshots] == [1, 3]
     assert 33 - algorithm.start_time == 3  # what a time limit and exec_time read
 

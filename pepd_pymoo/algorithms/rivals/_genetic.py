@@ -1,7 +1,9 @@
 """pymoo's genetic algorithms, mended in how they take options, start, stop and report."""
 
+import copy
 import math
 import sys
+import time
 from typing import Any
 
 import numpy as np
@@ -23,8 +25,15 @@ from pepd_pymoo.algorithms.rivals._operators import (
     every_mask,
 )
 from pepd_pymoo.algorithms.running._checked import CheckedAlgorithm
-from pepd_pymoo.algorithms.running._limits import limits_ahead
+from pepd_pymoo.algorithms.running._limits import Pace, RunLimits, limits_ahead
 from pepd_pymoo.algorithms.running._protocol import size_range
+from pepd_pymoo.algorithms.running._starts import given_masks
+from pepd_pymoo.algorithms.running._variables import (
+    has_named_variables,
+    takes_masks,
+    to_masks,
+    to_variables,
+)
 
 
 class Preset(CheckedAlgorithm, GeneticAlgorithm):
@@ -38,9 +47,13 @@ class Preset(CheckedAlgorithm, GeneticAlgorithm):
         super().__init__(**defaults | options)
         self._chooses_start = "sampling" not in options
         self.termination = termination  # NSGA2 and SPEA2 overwrite the one they are given
+        self._pace = Pace()
 
     def _setup(self, problem: Problem, **_: Any) -> None:
         if not self._chooses_start:
+            given = self.initialization.sampling
+            if has_named_variables(problem) and not callable(given):
+                self.initialization.sampling = given_masks(given, problem)
             return
         # Where a population holds much of the space, mating spends minutes on finding new masks.
         masks = every_mask(problem, at_most=4 * self.pop_size)
@@ -54,19 +67,60 @@ class Preset(CheckedAlgorithm, GeneticAlgorithm):
         """Return the sampling that suits the problem and the budget."""
         return self.initialization.sampling
 
+    def _limits(self) -> RunLimits:
+        return limits_ahead(self.termination, self.evaluator.n_eval, 0, self.start_time or 0)
+
     def _evaluations_left(self) -> int:
-        spent = self.evaluator.n_eval
-        return limits_ahead(self.termination, spent, n_iterations=0, start_time=0).n_eval - spent
+        return self._limits().n_eval - self.evaluator.n_eval
+
+    def next(self) -> None:
+        infills = self.infill()
+        self.advance(infills=None if infills is None else self._evaluate_in_time(infills))
+
+    def _evaluate_in_time(self, infills: Population) -> Population:
+        """Evaluate the infills until the time is up, and return those that were reached."""
+        deadline = self._limits().deadline
+        n_done = 0
+        while n_done < len(infills):
+            size = self._pace.batch_size if deadline < math.inf else len(infills)
+            batch = infills[n_done : n_done + size]
+            began = time.time()
+            self.evaluator.eval(self.problem, batch, algorithm=self)
+            self._pace.record(len(batch), time.time() - began)
+            n_done += len(batch)
+            if time.time() >= deadline:
+                break
+        return infills[:n_done]
+
+    # The population holds masks. Individuals have the problem's own type only while they are out.
 
     def infill(self) -> Population | None:
         candidates = super().infill()
-        return None if candidates is None else candidates[: self._evaluations_left()]
+        if candidates is None:
+            return None
+        return self._as_declared(candidates[: self._evaluations_left()])
+
+    def advance(self, infills: Population | None = None, **options: Any) -> Population | Result:
+        if infills is not None and not takes_masks(self.problem):
+            infills.set("X", to_masks(self.problem, infills.get("X")).astype(bool))
+        return super().advance(infills, **options)
 
     def result(self) -> Result:
         if self.opt is not None:
             _, distinct = np.unique(self.opt.get("F")[:, ::-1], axis=0, return_index=True)
             self.opt = self.opt[distinct]
-        return super().result()
+        result = super().result()
+        if result.opt is not None and not takes_masks(self.problem):
+            result.pop = self._as_declared(copy.deepcopy(result.pop))
+            result.opt = self._as_declared(copy.deepcopy(result.opt))
+            X = result.opt.get("X")
+            result.X = X[0] if result.X.ndim == 1 else X  # pymoo's form for a single optimum
+        return result
+
+    def _as_declared(self, pop: Population) -> Population:
+        if takes_masks(self.problem):
+            return pop
+        return pop.set("X", to_variables(self.problem, pop.get("X").astype(bool)))
 
 
 class CoinFlipPreset(Preset):

@@ -5,7 +5,9 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from pymoo.core.algorithm import Algorithm
 from pymoo.core.duplicate import DuplicateElimination
+from pymoo.core.individual import Individual
 from pymoo.core.population import Population
 from pymoo.core.problem import Problem
 from pymoo.core.repair import Repair
@@ -14,7 +16,9 @@ from pymoo.operators.crossover.ux import UniformCrossover
 from pymoo.operators.mutation.bitflip import BitflipMutation
 
 from pepd_pymoo._checks import check_count, check_masks
-from pepd_pymoo.algorithms.running._protocol import check_bits, size_range
+from pepd_pymoo.algorithms.running._checked import CheckedAlgorithm
+from pepd_pymoo.algorithms.running._protocol import size_range
+from pepd_pymoo.algorithms.running._variables import check_bits, declared_dtype, has_named_variables
 
 Masks = NDArray[np.bool_]
 
@@ -46,7 +50,7 @@ def binary_operators(max_size: int | None = None) -> dict[str, Any]:
     return {
         "sampling": SpreadSampling(max_size),
         "crossover": UniformCrossover(),
-        "mutation": BitflipMutation(),
+        "mutation": MaskMutation(),
         "repair": SizeRepair(max_size),
     }
 
@@ -63,16 +67,37 @@ class SpreadSampling(Sampling):
         self.max_size = max_size
 
     def _do(
-        self, problem: Problem, n_samples: int, *, random_state: np.random.Generator, **_: Any
+        self,
+        problem: Problem,
+        n_samples: int,
+        *,
+        random_state: np.random.Generator,
+        algorithm: Algorithm | None = None,
+        **_: Any,
     ) -> Masks:
         check_bits(problem)
+        if has_named_variables(problem) and not isinstance(algorithm, CheckedAlgorithm):
+            raise ValueError(
+                "binary_operators() make arrays, but a problem with vars= takes dicts. Use nsga2() "
+                "or another of our searches, or pymoo's MixedVariableGA."
+            )
         smallest, largest = size_range(problem, self.max_size)
         sizes = np.linspace(smallest, largest, n_samples).round()
         return _keep_random(np.ones((n_samples, problem.n_var), bool), sizes, random_state)
 
 
+class MaskMutation(BitflipMutation):
+    """Flip bits, also if they are integers, of which pymoo's would make -1 and -2."""
+
+    def _do(self, problem: Problem, X: NDArray[Any], **options: Any) -> Masks:
+        return super()._do(problem, X.astype(bool), **options)
+
+
 class SizeRepair(Repair):
-    """Bring masks into the allowed range of sizes, by dropping or adding random members."""
+    """Bring masks into the allowed range of sizes, by dropping or adding random members.
+
+    It is the last step before a problem sees them, so it gives them the problem's `vtype`.
+    """
 
     def __init__(self, max_size: int | None = None) -> None:
         super().__init__()
@@ -80,7 +105,7 @@ class SizeRepair(Repair):
 
     def _do(
         self, problem: Problem, X: NDArray[Any], *, random_state: np.random.Generator, **_: Any
-    ) -> Masks:
+    ) -> NDArray[Any]:
         # A starting population of the user's own comes through here, perhaps as integers.
         masks = check_masks("sampling", X, problem.n_var, ndim=2)
         smallest, largest = size_range(problem, self.max_size)
@@ -89,20 +114,24 @@ class SizeRepair(Repair):
         outside = (sizes < smallest) | (sizes > largest)
         allowed = sizes[outside].clip(smallest, largest)
         masks[outside] = _keep_random(masks[outside], allowed, random_state)
-        return masks
+        return masks.astype(declared_dtype(problem))
 
 
 class MaskDuplicateElimination(DuplicateElimination):
     """Find repeated masks by hashing, where pymoo's default compares every pair."""
 
     def _do(self, pop: Population, other: Population | None, is_duplicate: Masks) -> Masks:
-        seen = set() if other is None else {individual.X.tobytes() for individual in other}
+        seen = set() if other is None else set(map(_bytes_of, other))
         for index, individual in enumerate(pop):
-            key = individual.X.tobytes()
+            key = _bytes_of(individual)
             is_duplicate[index] = key in seen
             if other is None:
                 seen.add(key)
         return is_duplicate
+
+
+def _bytes_of(individual: Individual) -> bytes:
+    return individual.X.astype(bool, copy=False).tobytes()
 
 
 def every_mask(problem: Problem, at_most: int) -> Masks | None:

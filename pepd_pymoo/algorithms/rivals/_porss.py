@@ -15,10 +15,11 @@ from pepd_pymoo._checks import check_choice
 from pepd_pymoo._compile._jit import callback, inlined
 from pepd_pymoo._compile._llvm import copy, uniform
 from pepd_pymoo._compile._structs import Mask, unpack
-from pepd_pymoo.algorithms._archive import offer
+from pepd_pymoo.algorithms._archive import ScoredMasks, offer
 from pepd_pymoo.algorithms._state import SearchState, count_members, new_search
 from pepd_pymoo.algorithms.running._driver import ArchiveAlgorithm
 from pepd_pymoo.algorithms.running._protocol import as_subsets, size_range
+from pepd_pymoo.algorithms.running._search import CompiledSearch
 
 MOST_EVALUATIONS = 10**6  # by default
 
@@ -132,15 +133,16 @@ class PORSS(ArchiveAlgorithm):
         authors = round(2 * math.e * size_range(problem)[1] ** 2 * problem.n_var)
         return [] if requested else [MaximumFunctionCallTermination(min(authors, MOST_EVALUATIONS))]
 
-    def _new_state(self, max_size: int) -> Porss:
-        problem, (smallest, _) = self.problem, size_range(self.problem)
+    def _new_search(self) -> CompiledSearch:
+        problem = self.problem
+        smallest, max_size = size_range(problem)
         # Ours: a pruning starts with one member beside the empty mask, so there is always a front.
         start = np.zeros(problem.n_var, bool)
         start[self.random_state.integers(problem.n_var)] = smallest
         # Ours: unless size is an objective, oversized masks would push out the allowed ones.
         by_size = as_subsets(problem) and "size" in problem.objectives
-        return Porss(
-            search=new_search(self.problem, start, self.random_state),
+        state = Porss(
+            search=new_search(problem, start[None], self.random_state),
             one_point=self.crossover == "one_point",
             smallest=smallest,
             max_size=max_size,
@@ -148,8 +150,9 @@ class PORSS(ArchiveAlgorithm):
             sibling=np.zeros_like(start),
             status=np.zeros((), STATUS),
         )
+        return CompiledSearch(state)
 
-    def front(self) -> tuple[np.ndarray, np.ndarray, float]:
+    def front(self) -> ScoredMasks:
         masks, F, violation = super().front()
         allowed = masks.sum(axis=1) <= size_range(self.problem)[1]
-        return masks[allowed], F[allowed], violation
+        return ScoredMasks(masks[allowed], F[allowed], violation)

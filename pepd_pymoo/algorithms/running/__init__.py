@@ -1,1 +1,1 @@
-"""What runs a search as a pymoo algorithm: checks, limits, threads and output."""
+"""What runs a search as a pymoo algorithm: checks, starts, limits and output."""

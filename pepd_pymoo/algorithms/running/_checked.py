@@ -10,7 +10,7 @@ from pymoo.core.termination import Termination
 from pepd_pymoo._checks import check_keywords
 from pepd_pymoo.algorithms.running._limits import checked_termination
 from pepd_pymoo.algorithms.running._output import PicklableDisplay
-from pepd_pymoo.algorithms.running._protocol import check_bits
+from pepd_pymoo.algorithms.running._variables import check_bits
 
 RUN_KEYWORDS = (
     "termination",

@@ -1,11 +1,11 @@
 """Runs a search as a pymoo algorithm."""
 
 import math
+import sys
 import time
 from abc import abstractmethod
-from contextlib import nullcontext
 from operator import attrgetter
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from pymoo.core.callback import Callback
@@ -17,43 +17,58 @@ from pymoo.core.termination import Termination
 from pymoo.termination.collection import TerminationCollection
 
 from pepd_pymoo._checks import check_flag, check_keywords
-from pepd_pymoo._compile._threads import held_interrupt, in_threads
+from pepd_pymoo.algorithms._archive import ScoredMasks
 from pepd_pymoo.algorithms.running._checked import RUN_KEYWORDS, CheckedAlgorithm
-from pepd_pymoo.algorithms.running._exchange import (
-    Individuals,
-    individuals,
-    open_masks,
-    record_infills,
-    record_output,
+from pepd_pymoo.algorithms.running._evaluated import EvaluatedMasks
+from pepd_pymoo.algorithms.running._limits import (
+    Pace,
+    RunLimits,
+    check_can_end,
+    counts_generations,
+    limits_ahead,
 )
-from pepd_pymoo.algorithms.running._limits import RunLimits, limits_ahead
 from pepd_pymoo.algorithms.running._output import FrontOutput, PicklableDisplay
-from pepd_pymoo.algorithms.running._protocol import has_kernels, known_work, size_range
-from pepd_pymoo.algorithms.running._rounds import Round, first_round
-from pepd_pymoo.algorithms.running._stream import Stream
-from pepd_pymoo.algorithms.running._variation import Variation
-from pepd_pymoo.objectives import Recall, Scorer
+from pepd_pymoo.algorithms.running._protocol import has_kernels
+from pepd_pymoo.algorithms.running._search import CompiledSearch, Search
+from pepd_pymoo.algorithms.running._variables import to_variables
+from pepd_pymoo.objectives import Scorer
 
 HOOKS = ("infill", "_initialize_infill", "_infill", "advance", "_initialize_advance", "_advance")
 hooks_of = attrgetter(*HOOKS)
-EARLY_GROWTH = 1.04  # of the evaluations between the first calls of a callback
-MOST_KNOWN = 20_000  # evaluated masks, whose further outputs are kept in case they are needed
-TIMED_BATCH = 8  # ordinary evaluations between looks at the clock
-FIRST_SLICE_WORK = 2e5  # about nanoseconds, of which the search itself takes 100 a neighbour
-SLICE_SECONDS = 0.004  # between looks at the clock; without a time limit, ten times as long
+
+# pymoo's work between two generations would dwarf a single child, so a generation has this many
+# evaluations per variable, or a fiftieth of the run so far if that is more.
+EVALUATIONS_PER_BIT = 10
+GROWTH = 50
+CHECKPOINT_GROWTH = 1.04  # of the evaluations, from one checkpoint to the next
+TIMED_BATCH = 8  # the most masks that `evaluate` gets at once under a time limit
+
+
+class Generation(NamedTuple):
+    """One value, so that Ctrl-C cannot come between a change of the search and of the end."""
+
+    search: Search
+    end: int  # the run's count of evaluations then
+
+
+class CheckpointCallback(Callback):
+    """A callback that also sees the run within its first generations, where it changes fastest."""
+
+    @abstractmethod
+    def checkpoint(self, algorithm: "ArchiveAlgorithm") -> None:
+        """Look at the run. The termination is not consulted, so that looking changes nothing."""
 
 
 class ArchiveAlgorithm(CheckedAlgorithm):
     """What POSS and its relatives share: pymoo's life cycle around a search with an archive.
 
-    `ask` and `tell` exchange one batch at a time. `next` runs a whole generation in compiled code
-    where it can. Either way a generation is a `Round`, unless a limit cuts it short.
+    `ask` and `tell` exchange one batch of masks at a time. `next` runs a whole generation, in
+    compiled code where it can. Either way the generations end at the same counts of evaluations.
     """
 
     _own_keywords: tuple[str, ...] = ("compiled",)
-    _round: Round
-    _work: float | None  # the problem's `known_work`
-    _asked: tuple[Any, RunLimits]  # the stream whose batch `ask` gave out
+    _opt: Population | None
+    _opt_built_at: int  # a count of evaluations
     archive: Any  # pymoo's own, if the user gave one
     start_time: Any
     history: Any
@@ -62,68 +77,57 @@ class ArchiveAlgorithm(CheckedAlgorithm):
 
     def __init__(self, compiled: bool = True, **options: Any) -> None:
         check_keywords(type(self).__name__, options, self._own_keywords + RUN_KEYWORDS)
-        self._individuals: Individuals = {}
-        self._published: tuple[int, Population | None] = (0, None)
         super().__init__(**options)
         self.compiled = check_flag("compiled", compiled)
-        self._scorers: list[Scorer] = []
-        self._slice = 64  # evaluations
+
+    # What each algorithm supplies
 
     @abstractmethod
-    def _new_state(self, max_size: int) -> Any:
-        """Return the state of the search, around a `new_search`."""
+    def _new_search(self) -> CompiledSearch:
+        """Return the search, around a state that begins with a `new_search`."""
 
     @abstractmethod
     def _budget(self, problem: Problem, requested: Termination | None) -> list[Termination]:
         """Return the criteria that apply besides, or in the absence of, the user's."""
 
     def _new_scorer(self) -> Scorer:
-        # A user's function costs more than remembering what it said.
-        is_dear = self._work is None
-        return self.problem.scorer(recall=Recall.NEIGHBOURS if is_dear else Recall.MASKS)
+        return self.problem.scorer()
 
-    def _new_variation(self) -> Variation | None:
-        return None
+    def _next_generation(self) -> Generation:
+        search, end = self._generation
+        return Generation(search, end + self._generation_length(end))
 
-    def _count_streams(self) -> int:
-        return 1
+    def _generation_length(self, n_eval: int) -> int:
+        shortest = EVALUATIONS_PER_BIT * self.problem.n_var
+        # Growing generations would turn a budget of generations into an exponential one.
+        return shortest if counts_generations(self.termination) else max(shortest, n_eval // GROWTH)
 
-    def _count_threads(self) -> int:
-        return 1
+    # What users ask
 
     @property
     def n_iterations(self) -> int:
         """The number of the search's own iterations that are complete."""
-        return sum(int(each.search.progress["n_iterations"]) for each in self._round.streams)
+        return self._search.n_iterations
 
     @property
     def runs_compiled(self) -> bool:
         """Whether `next` scores in kernels: only if nobody needs to see single evaluations."""
-        return not self._is_observed and has_kernels(self.problem)
+        return not self._needs_pymoos_loop() and has_kernels(self.problem)
 
-    @property
-    def _is_observed(self) -> bool:
-        """Whether each batch must take pymoo's own way, through its hooks and its evaluator."""
-        evaluator = self.evaluator
-        observers = self.problem.callback, evaluator.callback, self.archive
-        is_replaced = not vars(self).keys().isdisjoint(HOOKS)
-        is_overridden = hooks_of(type(self)) != OWN_HOOKS
-        is_watched = type(evaluator) is not Evaluator or any(each is not None for each in observers)
-        return not self.compiled or is_replaced or is_overridden or is_watched
-
-    def front(self) -> tuple[np.ndarray, np.ndarray, float]:
+    def front(self) -> ScoredMasks:
         """Return the archive's masks, scores and violation, for far less than `opt` costs."""
-        return self._round.front()
+        return self._search.front()
 
     @property
     def opt(self) -> Population | None:
         """The archive. It is built on request, because that takes longer than a generation."""
-        if self.start_time is not None and self._published[0] != (n_eval := self._round.n_eval):
-            front = individuals(*self.front()[:2], self._individuals, self.problem)
-            self._published = n_eval, Population(list(front.values()))
-            # Others may yet enter the archive, from a batch that is partly scored.
-            self._individuals = self._individuals | front if self._is_in_a_batch() else front
-        return self._published[1]
+        if self.start_time is None:
+            return None
+        if self._opt_built_at != self._search.n_eval:
+            masks, F, _ = self.front()
+            self._opt = self._evaluated.population(masks, F, self.problem)
+            self._opt_built_at = self._search.n_eval
+        return self._opt
 
     @opt.setter
     def opt(self, _: Population | None) -> None:
@@ -131,161 +135,201 @@ class ArchiveAlgorithm(CheckedAlgorithm):
 
     pop = opt
 
-    def _is_in_a_batch(self) -> bool:
-        return any(each.search.progress["n_scored"] for each in self._round.streams)
-
-    def _termination_for(self, problem: Problem, requested: Termination | None) -> Termination:
-        if problem.n_obj < 2:
-            raise ValueError(f"problem needs two objectives or more; got n_obj={problem.n_obj}.")
-        criteria = ([requested] if requested else []) + self._budget(problem, requested)
-        return criteria[0] if len(criteria) == 1 else TerminationCollection(*criteria)
-
-    def _setup(self, problem: Problem, **options: Any) -> None:
-        # Only now, because copying an output, as pymoo does twice, takes as long as a short run.
-        if isinstance(self.display, PicklableDisplay) and self.display.lacks_output:
-            self.display.output = FrontOutput()
-        self._work, variation = known_work(problem), self._new_variation()
-        stream = Stream(self._new_state(size_range(problem)[1]), variation)
-        stream.run()  # which compiles it before pymoo starts its clock
-        if self._work is not None and variation is None:
-            self._slice = math.ceil(FIRST_SLICE_WORK / (self._work + 100))
-        self._scorers = [self._new_scorer()] if self.runs_compiled else []
-        self._round = first_round(stream, self.evaluator.n_eval)
-        self._consulted = self.evaluator.n_eval, 0  # the counts when the termination last was
-
-    def next(self) -> None:
-        if self._is_observed:
-            super().next()
-            return
-        self._initialize()
-        limits, self.off = self._begin(), None
-        step = self._run_slice if has_kernels(self.problem) else self._run_batch
-        try:
-            step(limits)
-            while not self._generation_is_over(limits):
-                step(limits)
-        finally:
-            self.evaluator.n_eval = self._round.n_eval
-        self._end_generation()
-
-    def _initialize(self) -> None:
-        if self.start_time is None:
-            self.n_gen, self.start_time = 1, time.time()
-
-    def _end_generation(self) -> None:
-        # pymoo sets these aside while it saves the history, and Ctrl-C may come meanwhile.
-        observers, n_eval = (self.history, self.callback, self.display), self.evaluator.n_eval
-        try:
-            self.is_initialized = True
-            self._post_advance()
-        finally:
-            self.history, self.callback, self.display = observers
-        self._consulted = n_eval, self.n_iterations
-        if self.termination.has_terminated():
-            self.finalize()
-
-    def _run_slice(self, limits: RunLimits) -> None:
-        """Score for a short while, so that the clock and Ctrl-C get their turn."""
-        began, streams = time.perf_counter(), self._round.streams
-        stop = min(self._round.n_eval + self._slice, limits.n_eval)
-        while len(self._scorers) < len(streams):
-            self._scorers.append(self._new_scorer())
-        with held_interrupt() if len(streams) > 1 else nullcontext():
-            in_threads(
-                lambda job: job[0].run(job[1], job[2], limits.n_iterations),
-                zip(streams, self._scorers, self._round.shares(stop), strict=False),
-                self._count_threads(),
-            )
-        longest = SLICE_SECONDS * (1 if limits.deadline < math.inf else 10)
-        if (seconds := time.perf_counter() - began) > longest:
-            self._slice = max(self._slice // 2, 1)
-        elif seconds < longest / 2 and stop <= self._round.end:
-            self._slice *= 4 if seconds < longest / 4 else 2
-
-    def _run_batch(self, limits: RunLimits) -> None:
-        """Have the problem score one batch."""
-        if (asked := self._ask(limits)) is not None:
-            stream, masks = asked
-            options = {"return_values_of": ["F", "G", "H"], "return_as_dictionary": True}
-            out = self.problem.evaluate(masks.copy(), algorithm=self, **options)
-            record_output(stream.search, masks, out, self._individuals)
-            stream.run()
-
-    def _ask(self, limits: RunLimits) -> tuple[Stream, np.ndarray] | None:
-        """Return a stream that has evaluations left, and the masks that it wants scored."""
-        shares = self._round.shares(limits.n_eval)
-        for stream, share in zip(self._round.streams, shares, strict=True):
-            if stream.search.progress["n_scored"] or stream.search.progress["awaits_variation"]:
-                stream.run()  # in case Ctrl-C came between the last scores and their use
-            most = share - stream.n_eval
-            if most > 0 and self.n_iterations < limits.n_iterations:
-                most = min(most, TIMED_BATCH) if limits.deadline < math.inf else most
-                return stream, open_masks(stream.search, most)
-        return None
-
-    def _begin(self) -> RunLimits:
-        """Move on to the next round if this one is over, and return the limits ahead."""
-        limits = limits_ahead(self.termination, *self._consulted, self.start_time)
-        n_eval, is_counted = self._consulted[0], limits.counts_generations
-        if n_eval >= self._round.end:
-            self._round = self._round.following(self._count_streams(), grows=not is_counted)
-        if type(self.callback) is Callback or is_counted:
-            return limits
-        # A front improves fastest at the start, so a callback gets shorter generations there.
-        return limits._replace(n_eval=min(limits.n_eval, int(EARLY_GROWTH * n_eval) + 4))
-
-    def _generation_is_over(self, limits: RunLimits) -> bool:
-        n_eval = self._round.n_eval
-        return n_eval >= self._round.end or limits.reached(n_eval, self.n_iterations)
-
-    def _infill(self) -> Population | None:
-        limits = self._begin()
-        asked = self._ask(limits)
-        self._asked = asked and asked[0], limits
-        return asked and Population.new(X=asked[1])
-
-    def _initialize_infill(self) -> Population | None:
-        return self._infill()
-
-    def _advance(self, infills: Population | None = None, **kwargs: Any) -> None:
-        if infills is not None:
-            record_infills(self._asked[0].search, infills, self._individuals, self.problem)
-            self._asked[0].run()
-
-    def _initialize_advance(self, infills: Population | None = None, **kwargs: Any) -> None:
-        self._advance(infills, **kwargs)
-
-    def advance(self, infills: Population | None = None, **kwargs: Any) -> Population | Result:
-        self.off, limits = infills, self._asked[1]
-        (self._advance if self.is_initialized else self._initialize_advance)(infills, **kwargs)
-        # They count even if the caller scored them without our evaluator.
-        self.evaluator.n_eval = self._round.n_eval
-        if self.archive is not None and infills is not None:
-            self.archive = self.archive.add(infills)
-        if self._generation_is_over(limits):
-            self._end_generation()
-        return self.result() if self.termination.has_terminated() else self._published[1]
-
-    def _set_optimum(self) -> None:
-        if self.off is not None or len(self._individuals) > MOST_KNOWN:
-            _ = self.opt  # which forgets the individuals that have left the archive
-
-    def _finalize(self) -> None:
-        self._scorers = []  # a result keeps its algorithm, and these can be large
-
     def result(self) -> Result:
         """Return the archive as it stands, also in the middle of a generation or after Ctrl-C."""
         if self.start_time is None:
             raise ValueError(
                 "This algorithm has not run. minimize() runs a copy unless copy_algorithm=False."
             )
-        self.evaluator.n_eval = self._round.n_eval
+        self.evaluator.n_eval = self._search.n_eval
         result = super().result()
         result.algorithm = self
         return result
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_scorers": []}
+    # Setting up
+
+    def _termination_for(self, problem: Problem, requested: Termination | None) -> Termination:
+        if problem.n_obj < 2:
+            raise ValueError(f"problem needs two objectives or more; got n_obj={problem.n_obj}.")
+        criteria = ([requested] if requested else []) + self._budget(problem, requested)
+        termination = criteria[0] if len(criteria) == 1 else TerminationCollection(*criteria)
+        check_can_end(termination)
+        return termination
+
+    def _setup(self, problem: Problem, **options: Any) -> None:
+        # Only now, because copying an output, as pymoo does twice, takes as long as a short run.
+        if isinstance(self.display, PicklableDisplay) and self.display.lacks_output:
+            self.display.output = FrontOutput()
+        search = self._new_search()
+        search.advance()  # which compiles it before pymoo starts its clock
+        if self.runs_compiled:
+            search.scorer = self._new_scorer()
+        n_eval = self.evaluator.n_eval
+        search.state.search.progress["n_eval"] = n_eval
+        # The first generation scores the starting masks, and nothing else.
+        self._generation = Generation(search, n_eval + len(search.state.search.starts))
+        # The evaluations and iterations when the termination was last consulted.
+        self._consulted_at = n_eval, 0
+        self._next_checkpoint = 0
+        self._evaluated = EvaluatedMasks()
+        self._pace = Pace()
+        self._opt = None
+        self._opt_built_at = -1
+
+    @property
+    def _search(self) -> Search:
+        return self._generation.search
+
+    def _needs_pymoos_loop(self) -> bool:
+        """Say whether each batch must pass through pymoo's hooks and its evaluator."""
+        is_replaced = not vars(self).keys().isdisjoint(HOOKS)
+        is_overridden = hooks_of(type(self)) != OWN_HOOKS
+        observers = self.problem.callback, self.evaluator.callback, self.archive
+        is_observed = any(each is not None for each in observers)
+        has_own_evaluator = type(self.evaluator) is not Evaluator
+        return not self.compiled or is_replaced or is_overridden or is_observed or has_own_evaluator
+
+    # A whole generation
+
+    def next(self) -> None:
+        if self._needs_pymoos_loop():
+            super().next()
+            return
+        self._initialize()
+        self.off = None
+        step = self._run_compiled if has_kernels(self.problem) else self._evaluate_batch
+        limits = self._limits()
+        try:
+            step(limits)
+            while not limits.are_reached(self._search.n_eval, self._search.n_iterations):
+                if self._pass_checkpoint():
+                    limits = self._limits()  # A trace stops the clock, which moves the deadline.
+                step(limits)
+        finally:
+            self.evaluator.n_eval = self._search.n_eval
+        self._end_generation()
+
+    def _initialize(self) -> None:
+        if self.start_time is None:
+            self.n_gen = 1
+            self.start_time = time.time()
+
+    def _limits(self) -> RunLimits:
+        """Begin a generation if the last one is over, and return where the current one ends."""
+        n_eval, n_iterations = self._consulted_at
+        if n_eval >= self._generation.end:
+            self._generation = self._next_generation()
+        limits = limits_ahead(self.termination, n_eval, n_iterations, self.start_time)
+        return limits.up_to(self._generation.end)
+
+    def _run_compiled(self, limits: RunLimits) -> None:
+        if self._checkpoint_callbacks():
+            limits = limits.up_to(self._next_checkpoint)
+        self._search.run(self._new_scorer, limits)
+
+    def _evaluate_batch(self, limits: RunLimits) -> None:
+        masks = self._ask(limits)
+        if len(masks):
+            began = time.perf_counter()
+            out = self.problem.evaluate(
+                to_variables(self.problem, masks),
+                return_values_of=["F", "G", "H"],
+                return_as_dictionary=True,
+                algorithm=self,
+            )
+            self._pace.record(len(masks), time.perf_counter() - began)
+            self._search.tell(self._evaluated.add_output(masks, out))
+
+    def _ask(self, limits: RunLimits) -> np.ndarray:
+        is_timed = limits.deadline < math.inf
+        most = min(self._pace.batch_size, TIMED_BATCH) if is_timed else sys.maxsize
+        return self._search.ask(limits, most)
+
+    def _checkpoint_callbacks(self) -> list[CheckpointCallback]:
+        if not self.is_initialized:
+            return []
+        callbacks = getattr(self.callback, "callbacks", [self.callback])  # of a CallbackCollection
+        return [each for each in callbacks if isinstance(each, CheckpointCallback)]
+
+    def _pass_checkpoint(self) -> bool:
+        """Show the run to the callbacks that want it, if a checkpoint is due; say if one was."""
+        n_eval = self._search.n_eval
+        if n_eval < self._next_checkpoint:
+            return False
+        self.evaluator.n_eval = n_eval
+        for callback in self._checkpoint_callbacks():
+            callback.checkpoint(self)
+        self._next_checkpoint = _checkpoint_after(n_eval)
+        return True
+
+    def _end_generation(self) -> None:
+        n_eval = self.evaluator.n_eval
+        if len(self._evaluated):
+            masks, F, _ = self.front()
+            waiting_masks, waiting_F = self._search.waiting()
+            self._evaluated.keep_only(np.vstack([masks, waiting_masks]), np.vstack([F, waiting_F]))
+        # pymoo sets these aside while it saves the history, and Ctrl-C may come meanwhile.
+        observers = self.history, self.callback, self.display
+        try:
+            self.is_initialized = True
+            self._post_advance()
+        finally:
+            self.history, self.callback, self.display = observers
+        self._consulted_at = n_eval, self.n_iterations
+        self._next_checkpoint = _checkpoint_after(n_eval)
+        if self.termination.has_terminated():
+            self.finalize()
+
+    def _set_optimum(self) -> None:
+        if self.off is not None:
+            self._opt = self.opt  # which `tell` returns until the next generation ends
+
+    def _finalize(self) -> None:
+        self._search.drop_scorers()  # A result keeps its algorithm, and scorers can be large.
+
+    # One batch at a time, by pymoo's hooks
+
+    def _infill(self) -> Population | None:
+        self._asked_limits = self._limits()
+        self._asked_masks = self._ask(self._asked_limits)
+        self._asked_at = time.perf_counter()
+        if not len(self._asked_masks):
+            return None
+        return Population.new(X=to_variables(self.problem, self._asked_masks))
+
+    def _initialize_infill(self) -> Population | None:
+        return self._infill()
+
+    def _advance(self, infills: Population | None = None, **kwargs: Any) -> None:
+        if infills is not None:
+            masks = self._asked_masks[: len(infills)]
+            scores = self._evaluated.add_infills(masks, infills, self.problem)
+            self._pace.record(len(masks), time.perf_counter() - self._asked_at)
+            self._asked_masks = self._asked_masks[len(infills) :]
+            self._search.tell(scores)
+
+    def _initialize_advance(self, infills: Population | None = None, **kwargs: Any) -> None:
+        self._advance(infills, **kwargs)
+
+    def advance(self, infills: Population | None = None, **kwargs: Any) -> Population | Result:
+        self.off = infills
+        if self.is_initialized:
+            self._advance(infills, **kwargs)
+        else:
+            self._initialize_advance(infills, **kwargs)
+        # They count even if the caller scored them without our evaluator.
+        self.evaluator.n_eval = self._search.n_eval
+        if self.archive is not None and infills is not None:
+            self.archive = self.archive.add(infills)
+        if self._asked_limits.are_reached(self._search.n_eval, self._search.n_iterations):
+            self._end_generation()
+        else:
+            self._pass_checkpoint()
+        return self.result() if self.termination.has_terminated() else self._opt
+
+
+def _checkpoint_after(n_eval: int) -> int:
+    return int(CHECKPOINT_GROWTH * n_eval) + 4
 
 
 OWN_HOOKS = hooks_of(ArchiveAlgorithm)

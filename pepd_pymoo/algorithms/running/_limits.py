@@ -4,13 +4,16 @@ import math
 import sys
 import time
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
-from pymoo.core.termination import Termination
+from pymoo.core.termination import TerminateIfAll, Termination
 from pymoo.termination.max_eval import MaximumFunctionCallTermination
 from pymoo.termination.max_gen import MaximumGenerationTermination
 from pymoo.termination.max_time import TimeBasedTermination
+from pymoo.termination.xtol import DesignSpaceTermination
 from pymoo.util.misc import termination_from_tuple
+
+BATCH_SECONDS = 0.25  # that one call of a problem's `evaluate` should take under a time limit
 
 
 class MaximumIterationTermination(Termination):
@@ -30,19 +33,23 @@ class RunLimits(NamedTuple):
     n_eval: int
     n_iterations: int
     deadline: float
-    counts_generations: bool
 
-    def reached(self, n_eval: int, n_iterations: int) -> bool:
+    def are_reached(self, n_eval: int, n_iterations: int) -> bool:
         counted_out = n_eval >= self.n_eval or n_iterations >= self.n_iterations
         return counted_out or time.time() >= self.deadline
+
+    def up_to(self, n_eval: int) -> Self:
+        """Return these limits, with at most `n_eval` evaluations."""
+        return type(self)(min(self.n_eval, n_eval), self.n_iterations, self.deadline)
 
 
 def limits_ahead(
     termination: Termination, n_eval: int, n_iterations: int, start_time: float
 ) -> RunLimits:
     """Return the nearest limits that a run has not passed, however the criteria are combined."""
-    evaluations, iterations, deadlines = [sys.maxsize], [sys.maxsize], [math.inf]
-    counts_generations = False
+    evaluations = [sys.maxsize]
+    iterations = [sys.maxsize]
+    deadlines = [math.inf]
     for criterion in criteria(termination):
         if isinstance(criterion, MaximumFunctionCallTermination):
             evaluations.append(math.ceil(min(criterion.n_max_evals or math.inf, sys.maxsize)))
@@ -50,14 +57,35 @@ def limits_ahead(
             iterations.append(min(criterion.n_max_iterations, sys.maxsize))
         elif isinstance(criterion, TimeBasedTermination) and not criterion.has_terminated():
             deadlines.append(start_time + criterion.max_time)
-        elif isinstance(criterion, MaximumGenerationTermination):
-            counts_generations = True
     return RunLimits(
         min(limit for limit in evaluations if limit > n_eval),
         min(limit for limit in iterations if limit > n_iterations),
         min(deadlines),
-        counts_generations,
     )
+
+
+def counts_generations(termination: Termination) -> bool:
+    return any(isinstance(each, MaximumGenerationTermination) for each in criteria(termination))
+
+
+class Pace:
+    """Says how many masks `evaluate` may get at once, since nothing can cut a call of it short.
+
+    The size starts at 1 and at most doubles. It goes by the slowest batch so far, because quick
+    answers, such as remembered ones, say nothing about the next.
+    """
+
+    def __init__(self) -> None:
+        self.batch_size = 1
+        self._slowest: float | None = None  # seconds per mask
+
+    def record(self, n_masks: int, seconds: float) -> None:
+        if self._slowest is None:  # The first call may compile or load something.
+            self._slowest = 1e-9
+            return
+        self._slowest = max(self._slowest, seconds / n_masks)
+        affordable = max(int(BATCH_SECONDS / self._slowest), 1)
+        self.batch_size = min(affordable, 2 * self.batch_size)
 
 
 def checked_termination(given: Any) -> Termination | None:
@@ -76,10 +104,34 @@ def checked_termination(given: Any) -> Termination | None:
     return termination
 
 
+def check_can_end(termination: Termination) -> None:
+    """Refuse a termination that ends a run only once the masks of its front stop changing."""
+    if _needs_still_masks(termination):
+        raise ValueError(
+            "termination waits for the front's masks to stop changing (xtol), but this search "
+            "keeps replacing masks by others with equal scores, so it may never end. Wait for the "
+            'scores with MultiObjectiveSpaceTermination (ftol), or add a limit such as "n_eval".'
+        )
+
+
+def _needs_still_masks(termination: Termination) -> bool:
+    parts = _parts(termination)
+    if not parts:
+        return isinstance(termination, DesignSpaceTermination)
+    combine = any if isinstance(termination, TerminateIfAll) else all
+    return combine(map(_needs_still_masks, parts))
+
+
 def criteria(termination: Termination) -> Iterator[Termination]:
     """Yield a termination and all those nested in it."""
     yield termination
+    for part in _parts(termination):
+        yield from criteria(part)
+
+
+def _parts(termination: Termination) -> list[Termination]:
+    parts = []
     for value in vars(termination).values():
-        for part in value if isinstance(value, list | tuple) else [value]:
-            if isinstance(part, Termination):
-                yield from criteria(part)
+        values = value if isinstance(value, list | tuple) else [value]
+        parts += [each for each in values if isinstance(each, Termination)]
+    return parts

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import Protocol
 
-import numpy as np
 from pymoo.core.problem import Problem
 
 from pepd_pymoo.objectives import Recall, Scorer
@@ -14,6 +13,7 @@ HEAVY_WORK = 100
 class SubsetProtocol(Protocol):
     """A problem of choosing a subset that is not empty. Any other binary problem does too."""
 
+    names: tuple[str, ...]  # of the members
     objectives: tuple[str, ...]  # the names of the columns of F
     amounts: tuple[str, ...]  # those that say how much a subset takes, such as "size" and "cost"
     size_limit: int
@@ -42,25 +42,9 @@ def known_work(problem: Problem) -> float | None:
     return None if subsets is None or subsets.calls_functions else subsets.work
 
 
-def is_heavy(work: float | None) -> bool:
-    """Say whether this `known_work` outweighs the search itself, so that threads pay."""
-    return (work or 0) >= HEAVY_WORK
-
-
-def check_bits(problem: Problem) -> None:
-    """Refuse a problem that declares its variables to be anything but bits."""
-    if not isinstance(problem, Problem):
-        raise TypeError(
-            "problem must be a pymoo Problem, such as EnsemblePruningProblem(pool); "
-            f"got {type(problem).__name__}."
-        )
-    bounds = [(problem.xl, 0), (problem.xu, 1)]
-    on_bits = all(bound is None or not np.count_nonzero(bound != bit) for bound, bit in bounds)
-    if problem.n_var < 1 or not on_bits or np.issubdtype(problem.vtype or bool, np.floating):
-        raise ValueError(
-            f"problem must be one whose variables are bits. {problem.name()} does not declare "
-            "that: set n_var, vtype=bool, xl=0 and xu=1, or use pymoo's own algorithms."
-        )
+def is_heavy(problem: Problem) -> bool:
+    """Say whether scoring is known to outweigh the search itself."""
+    return (known_work(problem) or 0) >= HEAVY_WORK
 
 
 def size_range(problem: Problem, max_size: int | None = None) -> tuple[int, int]:

@@ -1,4 +1,4 @@
-"""Calls a user's sampling, selection and mutation.
+"""Calls a user's selection and mutation.
 
 If numba has compiled them, compiled code makes each child. Otherwise Python steps in to make it.
 """
@@ -18,6 +18,7 @@ from pymoo.core.selection import Selection
 
 from pepd_pymoo._checks import check_masks
 from pepd_pymoo._compile._calls import CompiledCall, is_compiled, name_of
+from pepd_pymoo.algorithms._archive import contents
 from pepd_pymoo.algorithms._state import SearchState
 
 Operator = Callable[..., Any]
@@ -35,14 +36,16 @@ def check_operator(role: str, given: Operator | None) -> Operator | None:
     is_function = callable(given) and not isinstance(given, type) and not hasattr(given, "do")
     if not (given is None or is_function or isinstance(given, kind)):
         got = f"the class {given.__name__}" if isinstance(given, type) else type(given).__name__
+        others = "masks, a Population, " if role == "sampling" else ""
         raise TypeError(
-            f"{role} must be a function {form}, or an instance of pymoo's {kind.__name__}; "
+            f"{role} must be {others}a function {form}, or an instance of pymoo's {kind.__name__}; "
             f"got {got}."
         )
     return given
 
 
-def _called(role: str, operator: Operator, *arguments: Any, **keywords: Any) -> Any:
+def call_function(role: str, operator: Operator, *arguments: Any, **keywords: Any) -> Any:
+    """Call an operator, and name it in any error that it raises."""
     try:
         return operator(*arguments, **keywords)
     except Exception as failure:
@@ -51,19 +54,15 @@ def _called(role: str, operator: Operator, *arguments: Any, **keywords: Any) -> 
         raise
 
 
-def _by_pymoo(role: str, operator: Operator, algorithm: Algorithm, *given: Any, **more: Any) -> Any:
-    more |= {"algorithm": algorithm, "random_state": algorithm.random_state}
-    return _called(role, operator, algorithm.problem, *given, **more)
-
-
-def sample(sampling: Operator, algorithm: Algorithm) -> np.ndarray:
-    """Return the mask that a user's sampling starts from."""
-    n_var = algorithm.problem.n_var
-    if isinstance(sampling, Sampling):
-        mask = _by_pymoo("sampling", sampling, algorithm, 1)[0].X
-    else:
-        mask = _called("sampling", sampling, n_var, algorithm.random_state)
-    return check_masks(f"The mask from the sampling {name_of(sampling)}", mask, n_var, ndim=1)
+def call_pymoo(
+    role: str,
+    operator: Operator,
+    algorithm: Algorithm,
+    *given: Any,
+) -> Any:
+    """Call one of pymoo's operators, likewise."""
+    context = {"algorithm": algorithm, "random_state": algorithm.random_state}
+    return call_function(role, operator, algorithm.problem, *given, **context)
 
 
 class Variation:
@@ -75,14 +74,17 @@ class Variation:
     def __init__(
         self, selection: Operator | None, mutation: Operator | None, algorithm: Algorithm
     ) -> None:
-        self._selection, self._mutation, self._algorithm = selection, mutation, algorithm
+        self._selection = selection
+        self._mutation = mutation
+        self._algorithm = algorithm
 
     def compiled_for(self, search: SearchState) -> CompiledCall | None:
         """Return the call that does what `step_in` does, if numba can compile one."""
         operators = self._selection, self._mutation
         if not all(each is None or is_compiled(each) for each in operators):
             return None
-        archive, F = search.archive, search.archive.F.view()
+        archive = search.archive
+        F = archive.F.view()
         F.flags.writeable = False
         length = archive.held["length"].reshape(1)
         arguments = search.batch.mask, archive.masks, F, length, search.rng
@@ -91,7 +93,8 @@ class Variation:
 
     def step_in(self, search: SearchState, has_failed: bool) -> None:
         """Finish the child in Python. After an error or Ctrl-C, the search is as it was."""
-        child, rng = search.batch.mask, search.rng
+        child = search.batch.mask
+        rng = search.rng
         before = child.copy(), rng.bit_generator.state
         try:
             if self._selection is not None:
@@ -102,7 +105,7 @@ class Variation:
                 names = " or ".join(map(name_of, filter(None, [self._selection, self._mutation])))
                 raise RuntimeError(
                     f"{names} raised an error or gave a wrong answer in compiled code. "
-                    "Run it without numba, with the same seed, to see which."
+                    "To see which, pass its .py_func in its place, with the same seed."
                 )
         except BaseException:
             child[:], rng.bit_generator.state = before
@@ -110,17 +113,16 @@ class Variation:
         search.progress["awaits_variation"] = False
 
     def _select(self, selection: Operator, search: SearchState) -> int:
-        archive = search.archive
-        length, violation = archive.held.item()
-        F = archive.F[:length].copy()
+        length = int(search.archive.held["length"])
         if isinstance(selection, Selection):
-            X, CV = archive.masks[:length].copy(), np.full((length, 1), violation)
-            pop = Population.new(X=X, F=F, CV=CV)
-            rows = _by_pymoo("selection", selection, self._algorithm, pop, 1, 1)
+            masks, F, violation = contents(search.archive)
+            pop = Population.new(X=masks, F=F, CV=np.full((length, 1), violation))
+            rows = call_pymoo("selection", selection, self._algorithm, pop, 1, 1)
             chosen = np.ravel(rows)
             row = list(pop).index(chosen[0]) if chosen.size == 1 and chosen[0] in pop else rows
         else:
-            row = _called("selection", selection, F, search.rng)
+            F = search.archive.F[:length].copy()
+            row = call_function("selection", selection, F, search.rng)
         if not (isinstance(row, Integral) and 0 <= int(row) < length):
             raise ValueError(
                 f"The selection {name_of(selection)} must choose one row of F, from 0 to "
@@ -131,8 +133,8 @@ class Variation:
     def _mutate(self, mutation: Operator, mask: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         if isinstance(mutation, Mutation):
             pop = Population.new(X=mask[None])
-            returned = _by_pymoo("mutation", mutation, self._algorithm, pop)[0].X
-        elif (returned := _called("mutation", mutation, mask, rng)) is None:
+            returned = call_pymoo("mutation", mutation, self._algorithm, pop)[0].X
+        elif (returned := call_function("mutation", mutation, mask, rng)) is None:
             return mask
         argument = f"The mask from the mutation {name_of(mutation)}"
         return check_masks(argument, returned, mask.size, ndim=1)
@@ -141,7 +143,8 @@ class Variation:
 @lru_cache(maxsize=64)
 def _composed(selection: Operator | None, mutation: Operator | None) -> Operator:
     selects = selection is not None
-    select, mutate = selection or _no_operator, mutation or _no_operator
+    select = selection or _no_operator
+    mutate = mutation or _no_operator
 
     def vary(
         child: np.ndarray, masks: np.ndarray, F: np.ndarray, length: np.ndarray, rng: Any
@@ -169,7 +172,8 @@ def _take(child: np.ndarray, returned: np.ndarray | None) -> None:
     if returned is not None:
         if returned.shape != child.shape:
             raise ValueError
+        bits = returned.copy()  # It may be a view of the child.
         for bit in range(child.size):
-            if returned[bit] != 0 and returned[bit] != 1:
+            if bits[bit] != 0 and bits[bit] != 1:
                 raise ValueError
-            child[bit] = returned[bit]
+            child[bit] = bits[bit]

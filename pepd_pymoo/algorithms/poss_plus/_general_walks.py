@@ -13,7 +13,8 @@ from pepd_pymoo._compile._jit import callback, inlined, kernel
 from pepd_pymoo._compile._llvm import clear, copy, uniform
 from pepd_pymoo._compile._structs import Floats, Floats2D, Ints, unpack
 from pepd_pymoo.algorithms._archive import offer
-from pepd_pymoo.algorithms._state import SearchState, ask_next_mask
+from pepd_pymoo.algorithms._state import SearchState
+from pepd_pymoo.algorithms.poss_plus._sweep import ask_next_mask
 
 
 class GeneralTuning(NamedTuple):
@@ -65,25 +66,35 @@ class General(NamedTuple):
 
 
 def new_general(search: SearchState, tuning: GeneralTuning, n_masks: int) -> General:
-    (n_var, n_obj), walk = search.batch.F.shape, np.zeros((), WALK)
+    n_var, n_obj = search.batch.F.shape
+    walk = np.zeros((), WALK)
     walk["price"] = 1.0
-    point, weights, trial = np.zeros((3, n_obj + 1))
-    last_tried, tabu_until = np.zeros((2, n_var), np.int64)
-    effects, ideal, values = np.zeros((n_var, n_obj + 1)), np.zeros(n_obj), np.zeros(n_var)
-    walking = walk, point, weights, ideal, effects, last_tried, tabu_until, trial, values
-    return General(search, tuning, n_masks, np.full(1, -1, np.int64), *walking)
+    return General(
+        search=search,
+        tuning=tuning,
+        n_masks=n_masks,
+        n_swept=np.full(1, -1, np.int64),  # so that the sweep begins with the empty mask
+        walk=walk,
+        point=np.zeros(n_obj + 1),
+        weights=np.zeros(n_obj + 1),
+        ideal=np.zeros(n_obj),
+        effects=np.zeros((n_var, n_obj + 1)),
+        last_tried=np.zeros(n_var, np.int64),
+        tabu_until=np.zeros(n_var, np.int64),
+        trial=np.zeros(n_obj + 1),
+        values=np.zeros(n_var),
+    )
 
 
 @callback
 def _advance(address: int) -> int:
     state = unpack(address, General)
-    search, walk, batch, progress = (
-        state.search,
-        state.walk,
-        state.search.batch,
-        state.search.progress,
-    )
-    n_flips, is_first = progress.n_flips, walk.step == 0
+    search = state.search
+    walk = state.walk
+    batch = search.batch
+    progress = search.progress
+    n_flips = progress.n_flips
+    is_first = walk.step == 0
     for i in range(max(n_flips, 1)):
         batch.mask[batch.flips[i]] ^= n_flips > 0
         offer(search.archive, batch, i)

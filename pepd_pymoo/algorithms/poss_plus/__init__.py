@@ -1,0 +1,1 @@
+"""POSSPlus: its walks, and the streams that run them side by side."""

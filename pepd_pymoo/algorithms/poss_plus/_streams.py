@@ -1,0 +1,114 @@
+"""Several searches side by side, in a way that no number of threads changes.
+
+Each search is a stream. The streams share a generation's evaluations equally, search apart during
+it, and merge their archives after it.
+"""
+
+import copy
+import time
+from collections.abc import Callable, Sequence
+from typing import Self
+
+import moocore
+import numpy as np
+
+from pepd_pymoo._compile._structs import fork
+from pepd_pymoo._compile._threads import count_threads, held_interrupt, in_threads
+from pepd_pymoo.algorithms._archive import ScoredMasks, contents, new_archive
+from pepd_pymoo.algorithms.running._limits import RunLimits
+from pepd_pymoo.algorithms.running._search import CompiledSearch, Scores
+from pepd_pymoo.objectives import Scorer
+
+N_STREAMS = 8
+TURN_SECONDS = 0.2  # Threads do not hear Ctrl-C, so they hand back this often.
+
+
+class Streams:
+    """A `Search` that is made of several, for one generation that begins at `n_eval`."""
+
+    def __init__(self, streams: Sequence[CompiledSearch], n_eval: int, n_jobs: int | None) -> None:
+        self._streams = streams
+        self._n_jobs = n_jobs
+        self._first_n_eval = n_eval
+        self._first_counts = [stream.n_eval for stream in streams]
+        self._asking = streams[0]
+
+    @classmethod
+    def split(cls, search: CompiledSearch, n_jobs: int | None) -> Self:
+        """Return copies of a search, each with random numbers of its own."""
+        state = search.state
+        seeds = copy.deepcopy(state.search.rng).integers(2**63, size=N_STREAMS)
+        streams = []
+        for seed in seeds:
+            own = fork(state)
+            own_search = own.search._replace(rng=np.random.default_rng(seed))
+            streams.append(CompiledSearch(own._replace(search=own_search)))
+        streams[0].scorer = search.scorer
+        return cls(streams, search.n_eval, n_jobs)
+
+    def merged(self) -> Self:
+        """Return the streams for the next generation, each with the best of all archives."""
+        front = self.front()
+        streams = []
+        for stream in self._streams:
+            search = stream.state.search._replace(archive=new_archive(*front))
+            state = stream.state._replace(search=search)
+            streams.append(CompiledSearch(state, scorer=stream.scorer))
+        return type(self)(streams, self.n_eval, self._n_jobs)
+
+    @property
+    def n_eval(self) -> int:
+        spent = sum(stream.n_eval for stream in self._streams) - sum(self._first_counts)
+        return self._first_n_eval + spent
+
+    @property
+    def n_iterations(self) -> int:
+        return sum(stream.n_iterations for stream in self._streams)
+
+    def front(self) -> ScoredMasks:
+        archives = [contents(stream.state.search.archive) for stream in self._streams]
+        violation = min(each.violation for each in archives)
+        masks = np.vstack([each.masks for each in archives if each.violation == violation])
+        F = np.vstack([each.F for each in archives if each.violation == violation])
+        is_best = moocore.is_nondominated(F)
+        return ScoredMasks(masks[is_best], F[is_best], violation).by_last_objective()
+
+    def run(self, new_scorer: Callable[[], Scorer], limits: RunLimits) -> None:
+        for stream in self._streams:
+            stream.scorer = stream.scorer or new_scorer()
+        deadline = min(limits.deadline, time.time() + TURN_SECONDS)
+
+        def run_stream(job: tuple[CompiledSearch, RunLimits]) -> None:
+            stream, share = job
+            if time.time() < deadline:
+                stream.run(new_scorer, share._replace(deadline=deadline))
+
+        with held_interrupt():
+            in_threads(run_stream, self._shares(limits), count_threads(self._n_jobs))
+
+    def ask(self, limits: RunLimits, most: int) -> np.ndarray:
+        for stream, share in self._shares(limits):
+            masks = stream.ask(share, most)
+            if len(masks):
+                self._asking = stream
+                break
+        return masks
+
+    def tell(self, scores: Scores) -> None:
+        self._asking.tell(scores)
+
+    def waiting(self) -> tuple[np.ndarray, np.ndarray]:
+        masks, F = zip(*(stream.waiting() for stream in self._streams), strict=True)
+        return np.vstack(masks), np.vstack(F)
+
+    def drop_scorers(self) -> None:
+        for stream in self._streams:
+            stream.drop_scorers()
+
+    def _shares(self, limits: RunLimits) -> list[tuple[CompiledSearch, RunLimits]]:
+        """Deal the evaluations up to the limit among the streams, the odd ones to the first."""
+        each, n_odd = divmod(limits.n_eval - self._first_n_eval, N_STREAMS)
+        return [
+            (stream, limits._replace(n_eval=self._first_counts[place] + each + (place < n_odd)))
+            for place, stream in enumerate(self._streams)
+        ]

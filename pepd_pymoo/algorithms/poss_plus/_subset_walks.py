@@ -1,0 +1,229 @@
+"""POSSPlus on our problems: short tabu walks from the archive, over the most promising flips."""
+
+import math
+from typing import Annotated, Any, NamedTuple
+
+import numpy as np
+
+from pepd_pymoo._compile._jit import callback, inlined
+from pepd_pymoo._compile._llvm import clear, copy, uniform
+from pepd_pymoo._compile._structs import Floats, Ints, unpack
+from pepd_pymoo.algorithms._archive import offer
+from pepd_pymoo.algorithms._sieve import is_no_worse
+from pepd_pymoo.algorithms._state import SearchState, count_members, draw_direction, weighted_sum
+from pepd_pymoo.algorithms.poss_plus._merits import Merits, learn, new_merits, shortlist
+from pepd_pymoo.algorithms.poss_plus._sweep import ask_next_mask
+
+
+class Tuning(NamedTuple):
+    """The constants of the search. benchmarks/ablation.py takes them away one by one."""
+
+    focus: float = 0.7  # the share of walks that start at the lowest g
+    size_spread: float = 2.0  # the median distance of a walk's target size from its start
+    patience: int = 25  # the most steps that a walk goes on without improving
+    first_patience: int = 4  # that of the first walk. It grows by one in every two walks.
+    n_tried: int = 16  # the mean number of flips tried in a step
+    tabu: int = 4  # the most steps for which a dropped member stays out; one added stays for one
+    learning_rate: float = 0.15
+    curiosity: float = 1.5  # the priority that a member gains in n_var steps of waiting
+    weighs_costs: int = True
+    restarts: float = 0.25  # the share of later walks that start afresh, from one random member
+    first_restart: int = 100  # the walks before those
+    restart_size: int = 8  # their largest target
+    restart_tried: int = 40  # their `n_tried`
+
+
+WALK = np.dtype(
+    [
+        ("step", np.int64),  # counted over all walks
+        ("size", np.int64),  # of the mask
+        ("sign", np.int64),  # 1 if this step adds a member, -1 if it drops one
+        ("target", np.int64),  # the size around which the walk swings
+        ("n_tried", np.int64),  # the mean length of its shortlists
+        ("price", np.float64),  # what a unit of cost is worth in g
+        ("record", np.float64),  # the lowest g so far at the target
+        ("idle", np.int64),  # the steps since then
+    ]
+)
+
+
+class Plus(NamedTuple):
+    """Each walk swings around one size, so two of its steps swap a member for another.
+
+    With more objectives than the paper's, g stands for the walk's weighted sum of them.
+    """
+
+    search: SearchState
+    tuning: Tuning
+    max_size: int
+    n_masks: int  # 2 ** n_var, or 0 if that is too many to go through
+    n_swept: Ints  # (1,)
+    merits: Merits
+    walk: Annotated[Any, WALK, 0]
+    values: Floats  # scratch, (n_var,)
+
+    def advance(self) -> callback:
+        return _advance
+
+
+def new_plus(search: SearchState, tuning: Tuning, max_size: int, n_masks: int) -> Plus:
+    """Return the state of a search whose last starting mask is a single member."""
+    n_var = search.batch.mask.size
+    walk = np.zeros((), WALK)
+    walk["size"] = 1
+    walk["target"] = min(2, max_size)
+    walk["record"] = math.inf
+    walk["n_tried"] = tuning.n_tried
+    return Plus(
+        search=search,
+        tuning=tuning,
+        max_size=max_size,
+        n_masks=n_masks,
+        n_swept=np.zeros(1, np.int64),
+        merits=new_merits(n_var, tuning.learning_rate, tuning.curiosity / n_var),
+        walk=walk,
+        values=np.zeros(n_var),
+    )
+
+
+@callback
+def _advance(address: int) -> int:
+    plus = unpack(address, Plus)
+    _take_step(plus)
+    search = plus.search
+    tuning = plus.tuning
+    sweeps = 2 * search.progress.n_eval >= plus.n_masks
+    if sweeps and ask_next_mask(search, plus.n_swept, plus.n_masks, plus.max_size):
+        plus.walk.idle = tuning.patience + 1  # so that a new walk follows the sweep
+        return 1
+    patience = min(tuning.first_patience + search.progress.n_iterations // 2, tuning.patience)
+    if plus.walk.idle > patience:
+        draw_direction(search, address)
+        _begin_walk(plus)
+        may_restart = search.progress.n_iterations > tuning.first_restart
+        if may_restart and uniform(search.rng) < tuning.restarts:
+            _restart(plus)
+    _ask_shortlist(plus)
+    return 1
+
+
+@inlined
+def _begin_walk(plus: Plus) -> None:
+    search = plus.search
+    walk = plus.walk
+    direction = search.direction
+    rng = search.rng
+    F = search.archive.F
+    length = search.archive.held.length
+    start = int(uniform(rng) * length)
+    walk.price = 0.0
+    if uniform(rng) < plus.tuning.focus:
+        for row in range(length):
+            is_lower = weighted_sum(direction, F, row) < weighted_sum(direction, F, start)
+            start = row if is_lower else start
+    elif plus.tuning.weighs_costs and direction.cost_column >= 0:
+        # The front's slopes, each in turn, say how to trade members of unequal cost.
+        other = search.progress.n_iterations % length
+        gain = weighted_sum(direction, F, other) - weighted_sum(direction, F, start)
+        slope = gain / (F[start, direction.cost_column] - F[other, direction.cost_column])
+        walk.price = slope if 0 < slope < math.inf else 0.0
+    copy(search.batch.mask, search.archive.masks[start])
+    clear(plus.merits.tabu_until)
+    walk.size = count_members(search.batch.mask)
+
+    # Cauchy's heavy tails reach every size now and then.
+    jump = plus.tuning.size_spread * math.tan(math.pi * (uniform(rng) - 0.5))
+    walk.target = min(max(np.rint(walk.size + jump), 2), plus.max_size)
+    walk.record = math.inf
+    walk.idle = 0
+    walk.n_tried = plus.tuning.n_tried
+    search.progress.n_iterations += 1
+
+
+@inlined
+def _restart(plus: Plus) -> None:
+    """Start from one random member: the best small subset may lie far from all archived ones."""
+    walk = plus.walk
+    mask = plus.search.batch.mask
+    rng = plus.search.rng
+    clear(mask)
+    mask[int(uniform(rng) * mask.size)] = True
+    walk.size = 1
+    walk.price = 0.0
+    walk.n_tried = plus.tuning.restart_tried
+    # Larger sizes have more subsets, so they get more walks.
+    largest = min(plus.tuning.restart_size, plus.max_size)
+    walk.target = math.ceil(largest * math.sqrt(1 - uniform(rng)))
+
+
+@inlined
+def _ask_shortlist(plus: Plus) -> None:
+    walk = plus.walk
+    batch = plus.search.batch
+    rng = plus.search.rng
+    grows = walk.size < walk.target or (walk.size == walk.target and uniform(rng) < 0.5)
+    # The first step drops the first mask's only member, so the search starts from nothing.
+    walk.sign = 1 if grows and walk.size < plus.max_size and walk.step else -1
+    length = int(walk.n_tried * (0.5 + uniform(rng))) if walk.size else batch.mask.size
+    n_flips = 0
+    while not n_flips:
+        n_flips = shortlist(plus.merits, batch.mask, walk.sign, walk.step, length, batch.flips)
+        if not n_flips:
+            clear(plus.merits.tabu_until)
+    plus.search.progress.n_flips = n_flips
+
+
+@inlined
+def _take_step(plus: Plus) -> None:
+    """Make the best flip of the shortlist, even if it is for the worse."""
+    search = plus.search
+    walk = plus.walk
+    batch = search.batch
+    n_flips = search.progress.n_flips
+    for i in range(n_flips):
+        plus.values[i] = weighted_sum(plus.search.direction, batch.F, i)
+        if walk.price:
+            cost = search.direction.cost_column
+            plus.values[i] += walk.price * (batch.F[i, cost] - batch.F[0, cost])
+    learn(plus.merits, batch.flips, n_flips, walk.sign, walk.step, plus.values)
+    best = _choose_flip(plus)
+
+    # The flips not taken may belong to the front too. A batch may also be a mask alone.
+    is_empty = (n_flips > 0) & (walk.size + walk.sign == 0)
+    for i in range(0 if is_empty else max(n_flips, 1)):
+        if (i == best) | (not is_no_worse(batch.F, best, batch.F, i)):
+            batch.mask[batch.flips[i]] ^= n_flips > 0
+            offer(search.archive, batch, i)
+            batch.mask[batch.flips[i]] ^= n_flips > 0
+    if not n_flips:
+        return
+
+    member = batch.flips[best]
+    g = weighted_sum(search.direction, batch.F, best)
+    batch.mask[member] ^= True
+    walk.step += 1
+    walk.size += walk.sign
+    longest = plus.tuning.tabu if walk.sign < 0 else min(plus.tuning.tabu, 1)
+    plus.merits.tabu_until[member] = walk.step + math.ceil(uniform(search.rng) * longest)
+    if abs(walk.size - walk.target) <= 1:
+        walk.idle = 0 if g < walk.record else walk.idle + 1
+        walk.record = min(walk.record, g)
+
+
+@inlined
+def _choose_flip(plus: Plus) -> int:
+    """Return the flip of least violation, then of lowest value; a random one of equals."""
+    values = plus.values
+    violation = plus.search.batch.violation
+    best = 0
+    n_equal = 1
+    for i in range(1, plus.search.progress.n_flips):
+        if violation[i] < violation[best] or (
+            violation[i] == violation[best] and values[i] < values[best]
+        ):
+            best = i
+            n_equal = 1
+        elif violation[i] == violation[best] and values[i] == values[best]:
+            n_equal += 1
+            best = i if uniform(plus.search.rng) * n_equal < 1 else best
+    return best

@@ -1,0 +1,99 @@
+"""Between a problem's `evaluate` and a search: scores go in, and pymoo's individuals come out."""
+
+import numpy as np
+from pymoo.core.individual import Individual
+from pymoo.core.population import Population
+from pymoo.core.problem import Problem
+
+from pepd_pymoo.algorithms.running._protocol import has_kernels
+from pepd_pymoo.algorithms.running._search import Scores
+from pepd_pymoo.algorithms.running._variables import to_masks, to_variables
+
+Output = dict[str, np.ndarray]  # F, G, H and whatever else a problem puts out, a row for each mask
+EQUALITY_MARGIN = 1e-4  # pymoo's
+NO_CONSTRAINTS = np.zeros((0, 0))
+
+
+class EvaluatedMasks:
+    """Keeps all that a problem put out for each mask, so that the result's individuals have it."""
+
+    def __init__(self) -> None:
+        # By mask and scores: a pymoo Individual, or the output arrays and a row in them.
+        self._known: dict[bytes, Individual | tuple[Output, int]] = {}
+
+    def __len__(self) -> int:
+        return len(self._known)
+
+    def add_output(self, masks: np.ndarray, out: Output) -> Scores:
+        """Take in what `problem.evaluate` returned. That spares making an individual of each."""
+        F = out["F"]
+        G = out.get("G", NO_CONSTRAINTS)  # pymoo's wrappers may leave these two out
+        H = out.get("H", NO_CONSTRAINTS)
+        violation = np.maximum(G, 0).sum(axis=1) if G.size else np.zeros(len(F))
+        if H.size:
+            violation += np.maximum(np.abs(H) - EQUALITY_MARGIN, 0).sum(axis=1)
+        for row, key in enumerate(map(_key, masks, F)):
+            self._known[key] = out, row
+        return _checked_scores(masks, F, violation, G)
+
+    def add_infills(self, masks: np.ndarray, infills: Population, problem: Problem) -> Scores:
+        """Take in the individuals of these masks, as pymoo's evaluator leaves them."""
+        if not np.array_equal(to_masks(problem, infills.get("X")), masks):
+            raise ValueError(
+                "infills must be the population that ask() returned, in the same order."
+            )
+        if any(each.F is None or len(each.F) != problem.n_obj for each in infills):
+            raise ValueError(
+                f"infills need {problem.n_obj} objective values each: call "
+                "algorithm.evaluator.eval(problem, infills) between ask() and tell()."
+            )
+        F, G, CV = (np.array(infills.get(name), float) for name in ("F", "G", "CV"))
+        if has_kernels(problem):
+            CV[~masks.any(axis=1)] = 0  # as in the kernels, so that a walk may pass through it
+        self._known.update(zip(map(_key, masks, F), infills, strict=True))
+        return _checked_scores(masks, F, CV[:, 0], G)
+
+    def keep_only(self, masks: np.ndarray, F: np.ndarray) -> None:
+        keys = map(_key, masks, F)
+        self._known = {key: self._known[key] for key in keys if key in self._known}
+
+    def population(self, masks: np.ndarray, F: np.ndarray, problem: Problem) -> Population:
+        """Return an individual for each mask."""
+        individuals = []
+        for x, mask, scores in zip(to_variables(problem, masks), masks, F, strict=True):
+            known = self._known.get(_key(mask, scores))
+            if isinstance(known, Individual):
+                individuals.append(known)
+                continue
+            if known is None:
+                values = _values_from_kernels(mask, scores, problem)
+            else:
+                out, row = known
+                values = {name: column[row] for name, column in out.items()}
+            individuals.append(Individual(X=x, **values))
+            individuals[-1].evaluated.update("FGH")
+        return Population(individuals)
+
+
+def _values_from_kernels(mask: np.ndarray, scores: np.ndarray, problem: Problem) -> Output:
+    """Return what `evaluate` would put out. The only constraint of our problems is the size."""
+    excess = [mask.sum() - problem.max_size] if problem.n_ieq_constr else []
+    violation = max([0, *excess])  # pymoo would work it out too, but slowly
+    return {"F": scores, "G": np.array(excess, float), "CV": np.array([violation], float)}
+
+
+def _checked_scores(
+    masks: np.ndarray, F: np.ndarray, violation: np.ndarray, G: np.ndarray
+) -> Scores:
+    if np.isnan(F).any() or np.isnan(violation).any():
+        mask = masks[np.isnan(np.c_[F, violation]).any(axis=1)][0]
+        raise ValueError(
+            f"The problem scored NaN for the mask with bits {np.flatnonzero(mask).tolist()} set. "
+            "Return a poor number instead."
+        )
+    excess = np.where(violation, violation, G.max(axis=1)) if G.size else violation
+    return Scores(F, violation, excess)
+
+
+def _key(mask: np.ndarray, F: np.ndarray) -> bytes:
+    return mask.tobytes() + F.tobytes()
