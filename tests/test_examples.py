@@ -16,7 +16,7 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 REFERENCE = (ROOT / "docs/reference.md").read_text("utf-8")
 SUBPACKAGES = [
     f"pepd_pymoo.{path.parent.name}"
-    for path in sorted(ROOT.glob("pepd_pymoo/*/__init__.py"))
+    for path in sorted(ROOT.glob("pepd_pymoo/[!_]*/__init__.py"))
     if path.parent.name not in ("cli", "pool")  # Of these two, users import only Pool.
 ]
 
