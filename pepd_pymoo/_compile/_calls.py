@@ -3,17 +3,24 @@
 Only the wrapper is compiled anew, so our own kernels and their cache on disk stay as they are.
 """
 
-from collections.abc import Callable
+import ctypes
+from collections.abc import Callable, Hashable
 from functools import lru_cache
 from typing import Any
 
 import numba
 import numpy as np
 from numba import types
+from numba.core.ccallback import CFunc
 from numba.extending import is_jitted
 
-from pepd_pymoo._compile._llvm import reader
-from pepd_pymoo._compile._structs import plain_words
+from pepd_pymoo._compile._llvm import catcher, reader
+from pepd_pymoo._compile._structs import address_of, plain_words
+
+# It takes an error's type, value and traceback, and ctypes then raises that error.
+_restore_error = ctypes.PYFUNCTYPE(None, *[ctypes.c_void_p] * 3)(
+    ("PyErr_Restore", ctypes.pythonapi)
+)
 
 
 def name_of(function: Any) -> str:
@@ -26,37 +33,63 @@ def is_compiled(function: Any) -> bool:
     return is_jitted(function) and bool(function.targetoptions.get("nopython"))
 
 
+def machine_code_of(function: Any) -> Hashable:
+    """Return a key for what numba has compiled of a function. It changes with `recompile()`."""
+    return tuple(version.entry_point for version in function.overloads.values())
+
+
 class CompiledCall:
     """`call(self.address, self.arguments)` puts `function(*arguments)` into `value`.
 
-    That returns 1 if the function raised. Arrays are passed in place, so they can change between
-    calls. `address` is 0 unless numba has compiled the function and can take the arguments.
+    That returns 1 if the function raised, and `raise_error` then raises the same error. Arrays are
+    passed in place, so they can change between calls. `address` is 0 unless numba has compiled the
+    function and can take the arguments.
     """
 
-    def __init__(self, function: Callable[..., Any], arguments: tuple[Any, ...]) -> None:
-        self.value, self.address, self.arguments = np.zeros(1), 0, 0
+    def __init__(self, function: Callable[..., object], arguments: tuple[object, ...]) -> None:
+        self.value = np.zeros(1)
+        self.address = 0
+        self.arguments = 0
+        self._error = np.zeros(3, np.int64)
         if not is_compiled(function):
             return
         given = self.value, arguments
         try:
-            words = np.array(list(plain_words(given)), np.int64)
-            wrapper = _wrapper(function, numba.typeof(given))
+            words = np.array([address_of(self._error), *plain_words(given)], np.int64)
+            wrapper = _current_wrapper(function, numba.typeof(given))
         except (TypeError, ValueError, numba.NumbaError):  # Python's own call will say why.
             return
         self._alive = given, words, wrapper
-        self.address, self.arguments = wrapper.address, words.ctypes.data
+        self.address = wrapper.address
+        self.arguments = address_of(words)
+
+    def raise_error(self) -> None:
+        """Raise the error that the last call ended in, if there was one."""
+        error = self._error.tolist()
+        self._error[:] = 0
+        if any(error):
+            _restore_error(*error)
+
+
+def _current_wrapper(function: Any, kind: types.BaseTuple) -> CFunc:
+    # Compile the function first, or its key would change as soon as the wrapper is made.
+    function.get_call_template(tuple(kind[1]), {})
+    return _wrapper(function, machine_code_of(function), kind)
 
 
 @lru_cache(maxsize=64)
-def _wrapper(function: Callable[..., Any], kind: types.Type) -> Any:
-    read = reader(kind)
+def _wrapper(function: Callable[..., float], machine_code: Hashable, kind: types.Type) -> CFunc:
+    """Compile the call. It holds a copy of the function's code, so it is cached by that."""
+    read_error = reader(types.int64)
+    read_rest = reader(types.Tuple([types.int64, kind]))
+
+    def assign(address: int) -> None:
+        value, arguments = read_rest(address)[1]
+        value[0] = function(*arguments)
+
+    try_to_assign = catcher(assign)
 
     def wrapper(address: int) -> int:
-        value, arguments = read(address)
-        try:
-            value[0] = function(*arguments)
-        except Exception:
-            return 1
-        return 0
+        return try_to_assign(address, read_error(address))
 
     return numba.cfunc(types.int64(types.int64))(wrapper)

@@ -30,6 +30,33 @@ def call(typing: Any, address: Any, *integers: Any) -> Any:
     return types.int64(types.int64, types.UniTuple(types.int64, len(integers))), generate
 
 
+def catcher(function: Callable[[int], None]) -> Any:
+    """Return a function for compiled code that calls `function` and keeps what that raises.
+
+    It takes the argument, and the address of three words. After an error it returns 1, and the
+    words hold the type, value and traceback. numba's own `except` would lose them, and would leave
+    an error from `objmode` pending in the interpreter.
+    """
+
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        signature = types.void(types.int64)
+        compiled = context.compile_subroutine(builder, function, signature, caching=False)
+        status, _ = context.call_internal_no_propagate(
+            builder, compiled.fndesc, signature, values[:1]
+        )
+        with builder.if_then(status.is_error, likely=False):
+            python = context.get_python_api(builder)
+            gil = python.gil_ensure()
+            context.call_conv.raise_error(builder, python, status)
+            words = builder.inttoptr(values[1], python.pyobjptr)
+            python.err_fetch(*(builder.gep(words, [_WORD(place)]) for place in range(3)))
+            python.gil_release(gil)
+        return builder.zext(status.is_error, _WORD)
+
+    kind = types.int64(types.int64, types.int64)
+    return intrinsic(lambda typing, argument, error: (kind, generate))
+
+
 class BorrowedArray(types.Array):
     """An array that a `Packed` keeps alive."""
 

@@ -36,6 +36,7 @@ Floats3D = Annotated[np.ndarray, np.float64, 3]
 
 Address = callback | None  # in compiled code, what `call` takes, or 0
 
+_NO_BYTES = ctypes.c_char * 0
 _PLAIN = {
     int: types.int64,
     Address: types.int64,
@@ -50,7 +51,7 @@ class Packed(Generic[State]):
     def __init__(self, state: State) -> None:
         self.state = state
         self._words = np.array(_words(state), np.int64)
-        self.address = _address(self._words)
+        self.address = address_of(self._words)
 
     def __reduce__(self) -> NoReturn:
         raise TypeError("An address means nothing elsewhere: pickle the state, and pack it anew.")
@@ -77,7 +78,7 @@ def fork(state: Any) -> Any:
 def aligned(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
     """Return an empty array that starts on a cache line, so that no vector straddles two."""
     memory = np.empty(math.prod(shape) * np.dtype(dtype).itemsize + 64, np.uint8)
-    return np.ndarray(shape, dtype, memory, offset=-_address(memory) % 64)
+    return np.ndarray(shape, dtype, memory, offset=-address_of(memory) % 64)
 
 
 def _words(state: Any) -> list[int]:
@@ -87,7 +88,7 @@ def _words(state: Any) -> list[int]:
         if dtype is not None:
             if value.dtype != dtype or value.ndim != ndim or not value.flags.c_contiguous:
                 raise TypeError(f"Expected a C-ordered {hint}; got {value.dtype}, {value.shape}.")
-            words.append(_address(value))
+            words.append(address_of(value))
             words += value.shape
         elif hint is int:
             words.append(int(value))
@@ -111,11 +112,11 @@ def _layout(kind: type) -> list[tuple[Any, Any, int]]:
     return [(hint, *getattr(hint, "__metadata__", (None, 0))) for hint in hints]
 
 
-def _address(array: np.ndarray) -> int:
-    """Return `array.ctypes.data`, five times sooner. NumPy's ABI puts it after Python's header."""
-    if not isinstance(array, np.ndarray):
-        raise TypeError(f"Expected an array; got {type(array).__name__}.")
-    return ctypes.c_size_t.from_address(id(array) + object.__basicsize__).value
+def address_of(array: np.ndarray) -> int:
+    """Return where an array's data starts."""
+    if array.flags.carray:  # Thrice as fast, and a short run asks for eighty addresses.
+        return ctypes.addressof(_NO_BYTES.from_buffer(array))  # type: ignore[arg-type]
+    return array.ctypes.data
 
 
 def _bits(number: float) -> int:
@@ -128,7 +129,7 @@ def plain_words(value: Any) -> Iterator[int]:
         for each in value:
             yield from plain_words(each)
     elif isinstance(value, np.ndarray) and value.ndim and value.flags.forc:
-        yield from (value.ctypes.data, *value.shape)
+        yield from (address_of(value), *value.shape)
     elif isinstance(value, np.random.Generator):
         interface = value.bit_generator.ctypes
         pointers = interface.state, *(getattr(interface, draw) for draw in DRAWS)
