@@ -2,7 +2,8 @@
 
 import signal
 import threading
-from collections.abc import Callable, Iterable, Iterator
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from numbers import Integral
@@ -12,6 +13,9 @@ import numba
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
+Job = Callable[[float], bool]  # It works until this `time.time()`, and says if it has finished.
+
+UNHEARD_SECONDS = 0.25  # Only the main thread hears Ctrl-C, so the others work this long at a time.
 
 
 def count_threads(n_jobs: int | None) -> int:
@@ -33,6 +37,13 @@ def in_threads(
         return list(map(function, items))
     with ThreadPoolExecutor(n_threads) as threads:
         return list(threads.map(function, items))
+
+
+def work_a_while(jobs: Sequence[Job]) -> list[Job]:
+    """Let each job work in a thread of its own, and return those that have not finished."""
+    deadline = time.time() + UNHEARD_SECONDS
+    has_finished = in_threads(lambda job: job(deadline), jobs, len(jobs))
+    return [job for job, finished in zip(jobs, has_finished, strict=True) if not finished]
 
 
 @contextmanager

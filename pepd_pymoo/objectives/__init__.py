@@ -1,19 +1,10 @@
 """Errors and diversity measures: their table, a user's own, and the terms that score them."""
 
+from pepd_pymoo.objectives._batch import STEP_IN, Batch, fingerprint_of, member_keys, new_batch
+from pepd_pymoo.objectives._direction import check_is_error
 from pepd_pymoo.objectives._measure import Measure
 from pepd_pymoo.objectives._own import GramError, Metric, Pairwise
-from pepd_pymoo.objectives._scorer import (
-    STEP_IN,
-    Batch,
-    Parts,
-    Recall,
-    Scorer,
-    TermSum,
-    column_of,
-    fingerprint_of,
-    member_keys,
-    new_batch,
-)
+from pepd_pymoo.objectives._scorer import Parts, Recall, Scorer, TermSum, column_of
 from pepd_pymoo.objectives._settings import (
     OBJECTIVES,
     MeasureLike,
@@ -35,8 +26,8 @@ from pepd_pymoo.objectives._weights import cell_weights, voting_power
 from pepd_pymoo.objectives.fitting._mixture import Mixture, least_weights
 from pepd_pymoo.objectives.fitting._simplex import descend, solve
 from pepd_pymoo.objectives.fitting._weighted import WeightedError
-from pepd_pymoo.objectives.terms._costs import check_costs, cost_grid, cost_term
-from pepd_pymoo.objectives.terms._function import NO_ANSWER, OwnFunction, mask_term
+from pepd_pymoo.objectives.terms._costs import check_costs, cost_term
+from pepd_pymoo.objectives.terms._function import OwnFunction, mask_term
 from pepd_pymoo.objectives.terms._gram import brier_matrix, gram_of, residuals_of, squared_matrix
 from pepd_pymoo.objectives.terms._mistakes import blocks
 from pepd_pymoo.objectives.terms._pairs import outcomes, same_mistakes
@@ -44,7 +35,6 @@ from pepd_pymoo.objectives.terms._pairs import outcomes, same_mistakes
 __all__ = [
     "ERRORS",
     "MEASURES",
-    "NO_ANSWER",
     "OBJECTIVES",
     "STEP_IN",
     "Batch",
@@ -65,10 +55,10 @@ __all__ = [
     "brier_matrix",
     "cell_weights",
     "check_costs",
+    "check_is_error",
     "check_pool",
     "check_settings",
     "column_of",
-    "cost_grid",
     "cost_term",
     "descend",
     "diversity_measure",

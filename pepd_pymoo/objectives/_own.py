@@ -11,8 +11,10 @@ from pepd_pymoo._compile._calls import name_of
 from pepd_pymoo._compile._structs import shared
 from pepd_pymoo.objectives._measure import AtWeights, Fitting, Measure
 from pepd_pymoo.objectives._term import Term
+from pepd_pymoo.objectives._weights import smallest_positive
 from pepd_pymoo.objectives.terms._function import (
     Input,
+    Members,
     OwnFunction,
     function_term,
     mask_term,
@@ -68,8 +70,9 @@ class Pairwise(_OwnFunction):
 
     def _term(self, pool: Pool) -> Term:
         matrix = self._matrix(pool)
-        worst, unit = max(float(matrix.max()), 1.0), float(np.abs(matrix).max() or 1)
-        return pair_mean(matrix, offset=0.0, slope=1.0, worst=worst, unit=unit)
+        worst = max(float(matrix.max()), 1.0)
+        smallest = smallest_positive(np.abs(matrix))
+        return pair_mean(matrix, offset=0.0, slope=1.0, worst=worst, smallest=smallest)
 
     def _at_weights(self, pool: Pool) -> AtWeights:
         matrix = self._matrix(pool)
@@ -111,7 +114,8 @@ class Metric(_OwnFunction):
         For classifiers, `y` holds indices into `pool.classes` as int64, and `p` is the subset's
         `predict_proba`, of shape (n_rows, n_classes). If multi-label, both have a column per label.
         For regressors, they are the values and the predictions. If the pool's rows have weights,
-        the function needs a parameter `sample_weight`, as scikit-learn's metrics have.
+        the function needs a parameter `sample_weight`, as scikit-learn's metrics have. Each call
+        gets fresh arrays, which it may change.
 
     Examples
     --------
@@ -129,28 +133,41 @@ class Metric(_OwnFunction):
         """Whether the function has a parameter `sample_weight`."""
         return "sample_weight" in self._parameters
 
+    def _of_predictions(self, pool: Pool) -> Callable[[np.ndarray, Members], float]:
+        """Return the metric as a function of predictions for the rows, and of whose they are."""
+        y = _truth(pool)
+        after, keywords = self._passing(self._row_weights(pool))
+
+        def score(p: np.ndarray, members: Members) -> float:
+            arguments = y.copy(), np.ascontiguousarray(p), *(each.copy() for each in after)
+            named = {name: each.copy() for name, each in keywords}
+            return self._checked(members, *arguments, **named)
+
+        return score
+
     def _term(self, pool: Pool) -> Term:
-        means, (after, keywords) = Means(pool), self._weights(pool)
-        self._at_weights(pool)(np.eye(1, pool.n_members)[0])  # A search does not check `y` again.
+        means = Means(pool)
+        y = _truth(pool)
+        row_weights = self._row_weights(pool)
 
         def new_input() -> Input:
+            scratch = np.append(y.view(np.uint64), row_weights.view(np.uint64))
+            own_y = scratch[: y.size].view(y.dtype).reshape(y.shape)
+            after, keywords = self._passing(scratch[y.size :].view(float))
             return means.new_input()._replace(
-                before=(_truth(pool),), after=after, keywords=keywords
+                before=(own_y,), after=after, keywords=keywords, scratch=scratch
             )
 
         return function_term(self._checked, new_input)
 
     def _at_weights(self, pool: Pool) -> AtWeights:
-        y, (after, keywords) = _truth(pool), self._weights(pool)
+        of_predictions = self._of_predictions(pool)
 
         def score(weights: np.ndarray) -> float:
-            weighted, used = pool.with_member_weights(weights), weights > 0
-            mean = (weighted.predict if pool.is_regression else weighted.predict_proba)(used)
-            given, p = y.copy(), np.ascontiguousarray(mean)
-            value = self._checked(used.copy, given, p, *after, **dict(keywords))
-            if not np.array_equal(given, y):
-                raise ValueError(f"{name_of(self.function)} changes y in place. Work on a copy.")
-            return value
+            weighted = pool.with_member_weights(weights)
+            predict = weighted.predict if pool.is_regression else weighted.predict_proba
+            used = weights > 0
+            return of_predictions(predict(used), used.copy)
 
         return score
 
@@ -169,8 +186,8 @@ class Metric(_OwnFunction):
         except ValueError:  # as for NumPy's own functions
             return {}
 
-    def _weights(self, pool: Pool) -> tuple[tuple[Any, ...], tuple[tuple[str, Any], ...]]:
-        """Return the arguments after `p`, and the keywords, that carry the rows' weights."""
+    def _row_weights(self, pool: Pool) -> np.ndarray:
+        """Return the `sample_weight` to pass, which is empty if none is to be."""
         parameter = self._parameters.get("sample_weight")
         if parameter is None and pool.sample_weight is not None:
             raise ValueError(
@@ -180,14 +197,20 @@ class Metric(_OwnFunction):
         if parameter is None or (
             pool.sample_weight is None and parameter.default is not parameter.empty
         ):
+            return np.zeros(0)
+        return np.ones(pool.n_samples) * (1 if pool.sample_weight is None else pool.sample_weight)
+
+    def _passing(
+        self, row_weights: np.ndarray
+    ) -> tuple[tuple[np.ndarray, ...], tuple[tuple[str, np.ndarray], ...]]:
+        """Return the arguments after `p`, and the keywords, that carry the rows' weights."""
+        if not row_weights.size:
             return (), ()
-        weights = np.ones(pool.n_samples) * (
-            1 if pool.sample_weight is None else pool.sample_weight
-        )
+        parameter = self._parameters["sample_weight"]
         is_third = list(self._parameters).index("sample_weight") == 2
         if is_third and parameter.kind != parameter.KEYWORD_ONLY:
-            return (weights,), ()
-        return (), (("sample_weight", weights),)
+            return (row_weights,), ()
+        return (), (("sample_weight", row_weights),)
 
 
 class OfMask(_OwnFunction):
@@ -261,9 +284,9 @@ def _smooth_matrix(pool: Pool) -> np.ndarray:
 
 
 def _truth(pool: Pool) -> np.ndarray:
-    return (
-        pool.y.copy() if pool.is_regression else pool.truth.astype(np.int64).reshape(pool.y.shape)
-    )
+    if pool.is_regression:
+        return np.ascontiguousarray(pool.y, float)
+    return pool.truth.astype(np.int64).reshape(pool.y.shape)
 
 
 def _check_finite(argument: str, matrix: np.ndarray) -> None:

@@ -1,7 +1,7 @@
 """The one interface behind every error, diversity measure, margin and cost."""
 
 from collections.abc import Callable
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -17,6 +17,7 @@ SUBSET = np.dtype(
         ("size", np.int64),
         ("restart", np.int64),  # whether the moves start from the empty subset
         ("n_bits", np.int64),  # size + 3 fits in so many. It changes only at a restart.
+        ("neighbour", np.uint64),  # for a slow term: the fingerprint of the one it is to score
     ]
 )
 
@@ -33,20 +34,36 @@ class Query(NamedTuple):
     scores: Floats  # (n_members,): the answers, by the member flipped
 
 
+class Caller(Protocol):
+    """The part of a term that runs in Python. Each scorer has its own."""
+
+    @property
+    def state(self) -> tuple: ...
+
+    def step_in(self, query: Query) -> None: ...
+
+
 class Term(NamedTuple):
     """A score that follows a subset as members come and go.
 
     `score(state, query)` gets the addresses of both. The score must depend on the subset alone
     and not on the moves that led to it, so running sums are exact. What it says about the empty
-    subset is ignored. It returns 0, or 1 if its caller must step in.
+    subset is ignored. It returns 0, or 1 if its `Caller` must step in.
+
+    A slow term is one whose time cannot be foreseen. It is asked about one neighbour at a time,
+    with a look at the clock in between, and must go by `query.counts` and not by the moves.
     """
 
     score: callback
     state: tuple  # `shared` tables and writable running sums
     worst: float = 1.0  # no subset scores more
-    unit: float = 1.0  # about a good subset's score; rounding is relative to it
+    unit: float = (
+        1.0  # Scores below it are rounded as if they were this large. 0 if they are exact.
+    )
     work: float = 0.0  # about the nanoseconds that a neighbour takes, if that grows with the rows
-    new_caller: Callable[[], Any] | None = None  # for a user's function, in place of `state`
+    is_slow: bool = False
+    # For a user's function, in place of `state`. It is told whether to remember new answers.
+    new_caller: Callable[[bool], Caller] | None = None
 
 
 def new_query(n_members: int, most_moves: int) -> Query:

@@ -3,7 +3,8 @@
 import math
 import sys
 from abc import abstractmethod
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 import moocore
@@ -13,12 +14,11 @@ from pymoo.core.meta import Meta
 from pymoo.core.problem import Problem
 
 from pepd_pymoo._checks import check_count, check_masks
-from pepd_pymoo._compile._threads import count_threads, in_threads
+from pepd_pymoo._compile._threads import count_threads
 from pepd_pymoo.objectives import Parts, Recall, Scorer, Term, TermSum, column_of
 from pepd_pymoo.pool import Pool, align_members
 from pepd_pymoo.problems._enumeration import exact_front
 from pepd_pymoo.problems._front import Front
-from pepd_pymoo.problems._pacing import turns
 from pepd_pymoo.problems._reference import highest_unpenalised
 
 if TYPE_CHECKING:
@@ -26,7 +26,6 @@ if TYPE_CHECKING:
 
 Value = TypeVar("Value")
 THREADED_WORK = 10**5  # nanoseconds of scoring, from which on threads pay
-FIRST_WORK = 10**7  # nanoseconds of scoring, after which the clock says how much more fits a turn
 BLOCK_BYTES = 2**22  # of neighbours' masks, that a subclass is given at a time
 
 # What the empty mask scores under a user's function, which has no known bound. pymoo's algorithms
@@ -166,7 +165,7 @@ class TermProblem(Problem):
         """
         checked = check_masks("mask", align_members("mask", mask, self.names), self.n_var, ndim=1)
         if not self.overrides_evaluation:
-            return self._with_scorer(self._objectives, Scorer.evaluate_flips, checked)
+            return self._score_flips(checked, self._objectives)
         members = np.arange(self.n_var)
         n_rows = max(BLOCK_BYTES // self.n_var, 1)
         blocks = []
@@ -258,40 +257,31 @@ class TermProblem(Problem):
 
     def _score(self, masks: np.ndarray, names: Sequence[str]) -> np.ndarray:
         """Return a column for each of `names`, for checked masks."""
-        names = tuple(names)
-        F = np.empty((len(masks), len(names)))
         if not names:
-            return F
-
-        def score(part: slice) -> None:
-            F[part] = self._with_scorer(names, Scorer.evaluate, masks[part])
-
-        calls = self._calls_functions(names)
+            return np.zeros((len(masks), 0))
         work = len(masks) * sum(term.work for term in self._terms(names))
-        is_large = not calls and work > THREADED_WORK and names == self._objectives
-        n_threads = count_threads(self.n_jobs) if is_large else 1
-        # A mask may cost as much as n_var neighbours, and a user's function anything.
-        first = 1 if calls else int(len(masks) * FIRST_WORK / (work * self.n_var + 1))
-        for parts in turns(len(masks), n_threads, first):
-            in_threads(score, parts, n_threads)
-        return F
+        is_large = work > THREADED_WORK and tuple(names) == self._objectives
+        n_threads = count_threads(self.n_jobs) if is_large and not self.calls_functions else 1
+        with self._idle_scorers(names, min(n_threads, len(masks)) or 1) as (scorer, *others):
+            return scorer.evaluate(masks, others)
 
-    def _with_scorer(
-        self,
-        names: tuple[str, ...],
-        ask: Callable[[Scorer, np.ndarray], np.ndarray],
-        masks: np.ndarray,
-    ) -> np.ndarray:
-        """Ask a scorer that no other thread is using, and keep it for the next call."""
-        idle = self._tables.setdefault(("scorers", names), [])
-        try:
-            scorer = idle.pop()
-        except IndexError:
-            recall = Recall.NOTHING if self._calls_functions(names) else Recall.MASKS
-            scorer = self._new_scorer(names, recall, EMPTY_FOR_PYMOO)
-        F = ask(scorer, masks)
-        idle.append(scorer)
-        return F
+    def _score_flips(self, mask: np.ndarray, names: Sequence[str]) -> np.ndarray:
+        """Likewise for each flip of a checked mask."""
+        with self._idle_scorers(names, 1) as (scorer,):
+            return scorer.evaluate_flips(mask)
+
+    @contextmanager
+    def _idle_scorers(self, names: Sequence[str], count: int) -> Iterator[list[Scorer]]:
+        """Lend scorers that no other thread is using, and keep them for the next call."""
+        idle = self._tables.setdefault(("scorers", tuple(names)), [])
+        scorers = []
+        for _ in range(count):
+            try:
+                scorers.append(idle.pop())
+            except IndexError:
+                scorers.append(self._new_scorer(names, Recall.MASKS, EMPTY_FOR_PYMOO))
+        yield scorers
+        idle += scorers
 
     def _new_scorer(self, names: Sequence[str], recall: Recall, unbounded: float) -> Scorer:
         """Return a scorer in which the empty mask gets `unbounded` from any user's function."""
@@ -302,7 +292,7 @@ class TermProblem(Problem):
         return Scorer(columns, self.n_var, self.size_limit, recall)
 
     def _column(self, name: str) -> TermSum:
-        return TermSum([], 1.0, per_member=1.0) if name == "size" else column_of(self._parts(name))
+        return TermSum([], 0.0, per_member=1.0) if name == "size" else column_of(self._parts(name))
 
     def _terms(self, names: Sequence[str]) -> list[Term]:
         parts = (part for name in names if name != "size" for part in self._parts(name))
@@ -350,7 +340,7 @@ class TermProblem(Problem):
 
     def _score_alone(self, names: Sequence[str]) -> np.ndarray:
         """Return a row of scores for each single member."""
-        return self._with_scorer(tuple(names), Scorer.evaluate_flips, np.zeros(self.n_var, bool))
+        return self._score_flips(np.zeros(self.n_var, bool), names)
 
     def _checked(self, masks: ArrayLike) -> np.ndarray:
         aligned = np.atleast_2d(align_members("masks", masks, self.names))

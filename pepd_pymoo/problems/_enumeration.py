@@ -8,32 +8,45 @@ Terms score many neighbours of one mask far faster than as many masks, so few ba
   numbers XOR to. So each base has 16 neighbours to itself.
 """
 
-from functools import partial
-from itertools import accumulate
+import time
+from collections.abc import Iterator
+from itertools import accumulate, pairwise
 from math import comb
 from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
+import moocore
 import numpy as np
 from tqdm import tqdm
 
 from pepd_pymoo._compile._jit import callback, inlined
 from pepd_pymoo._compile._llvm import call, clear, copy
 from pepd_pymoo._compile._structs import Floats2D, Ints, Masks, Packed, unpack
-from pepd_pymoo._compile._threads import count_threads, in_threads
+from pepd_pymoo._compile._threads import Job, count_threads, work_a_while
 from pepd_pymoo.objectives import STEP_IN, Batch, Recall, Scorer, new_batch
-from pepd_pymoo.problems._pacing import turns
 
 if TYPE_CHECKING:
     from pepd_pymoo.problems._base import TermProblem
 
 MAX_SUBSETS = 2**30
+MOST_REMEMBERED = 2**16  # subsets. Keeping more answers would slow a fast function severalfold.
+MOST_BASES = 2**17  # that a thread visits before the threads' fronts are merged
+MOST_UNSCORED = 2**16  # subsets, that a subclass is given at a time
 QUIET_SECONDS = 2  # before progress is shown
 CODED, CHECK_BITS = 16, 4  # Members 1, 2, 4 and 8 are set so that the numbers XOR to 0.
 BY_CODE = 0  # in place of a size
 SPARE_ROWS = 256
 FULL = 1
 
-PLACE = np.dtype([("rank", np.int64), ("length", np.int64), ("n_subsets", np.int64)])
+PLACE = np.dtype(
+    [
+        ("rank", np.int64),  # of the current base
+        ("n_scored", np.int64),  # of its neighbours
+        ("length", np.int64),
+        ("n_subsets", np.int64),  # that have been visited
+    ]
+)
+
+Scored = tuple[np.ndarray, np.ndarray]  # masks, and their objectives
 
 
 class Sweep(NamedTuple):
@@ -50,9 +63,10 @@ class Sweep(NamedTuple):
     last_winner: Ints  # for each size: the row that beat a subset last, and is tried first
 
 
-def exact_front(problem: "TermProblem") -> tuple[np.ndarray, np.ndarray]:
+def exact_front(problem: "TermProblem") -> Scored:
     """Return one mask for each Pareto-optimal point, and the points, by rising first objective."""
-    n, sizes = problem.n_var, range(1, problem.size_limit + 1)
+    n = problem.n_var
+    sizes = range(1, problem.size_limit + 1)
     if any(total > MAX_SUBSETS for total in accumulate(comb(n, size) for size in sizes)):
         raise ValueError(
             f"The exact front is found by enumeration, of at most {MAX_SUBSETS:,} subsets (30 "
@@ -62,64 +76,125 @@ def exact_front(problem: "TermProblem") -> tuple[np.ndarray, np.ndarray]:
     n_bases = {size: comb(n - 1, size - 1) for size in sizes}
     if n >= CODED and 2**n // CODED < sum(n_bases.values()):
         n_bases = {BY_CODE: 2**n // CODED}
-    scorers: list[Scorer | None] = [None]
-    if not problem.overrides_evaluation:
-        n_threads = count_threads(problem.n_jobs) if n >= CODED else 1
-        n_scorers = 1 if problem.calls_functions else n_threads
-        scorers = [problem.scorer(recall=Recall.NOTHING) for _ in range(n_scorers)]
+    total = sum(comb(n, size) for size in sizes)
+    scorers = _scorers(problem, total)
+    most_bases = MOST_BASES if scorers[0] else max(MOST_UNSCORED // n, 1)
 
     front = np.zeros((0, n), bool), np.zeros((0, problem.n_obj))
-    total = sum(comb(n, size) for size in sizes)
     with tqdm(
         None, "Exact front", total, unit="subset", unit_scale=True, delay=QUIET_SECONDS
     ) as bar:
         for size, count in n_bases.items():
-            for parts in turns(count, len(scorers), first=1):
-                sweep = partial(_unbeaten, front, size, sizes[-1])
-                found = in_threads(sweep, zip(scorers, parts, strict=False), len(parts))
-                masks = np.vstack([front[0], *(masks for masks, _ in found)])
-                # Of equal subsets the smallest stays, and of those the first.
-                if len(masks) > len(front[0]):
-                    front = problem.best_of(masks[np.argsort(masks.sum(axis=1), kind="stable")])
-                bar.update(sum(n_subsets for _, n_subsets in found))
+            for shares in _rounds(count, len(scorers), most_bases):
+                sweepers = [
+                    _Sweeper(scorer, front, size, sizes[-1], ranks)
+                    for scorer, ranks in zip(scorers, shares, strict=False)
+                ]
+                _finish(sweepers, bar)
+                found = [each for sweeper in sweepers for each in sweeper.found]
+                if not scorers[0]:
+                    found = [problem.best_of(np.vstack([masks for masks, _ in found]))]
+                front = _best([front, *found])
     order = np.lexsort(front[1].T[::-1])
     return front[0][order], front[1][order]
 
 
-def _unbeaten(
-    front: tuple[np.ndarray, np.ndarray], size: int, max_size: int, job: tuple[Scorer | None, slice]
-) -> tuple[np.ndarray, int]:
-    """Return those neighbours of some bases that may join the front, and how many there were.
+def _scorers(problem: "TermProblem", n_subsets: int) -> list[Scorer | None]:
+    """Return one for each thread, or a single None if a subclass has a say in the scores."""
+    if problem.overrides_evaluation:
+        return [None]
+    is_serial = problem.calls_functions or problem.n_var < CODED
+    n_threads = 1 if is_serial else count_threads(problem.n_jobs)
+    remembers = problem.calls_functions and n_subsets <= MOST_REMEMBERED
+    recall = Recall.MASKS if remembers else Recall.NOTHING
+    return [problem.scorer(recall=recall) for _ in range(n_threads)]
 
-    Without a scorer they all may.
+
+def _rounds(n_bases: int, n_threads: int, most_bases: int) -> Iterator[list[range]]:
+    """Yield all ranks in order, as a range for each thread.
+
+    The first rounds are short, because a good front soon spares the threads most comparisons.
     """
-    (masks, F), (scorer, ranks) = front, job
-    known, n = masks.shape
-    spare = [(0, n + SPARE_ROWS), (0, 0)]
-    place, found = np.array((ranks.start, known, 0), PLACE), []
-    free = [member for member in range(n) if member not in (1, 2, 4, 8)]
-    members = free[::-1] if size == BY_CODE else _combination(n - 1, size - 1, ranks.start)
-    masks, F = np.pad(masks, spare), np.pad(F, spare)
-    state = Sweep(
-        size=size,
-        max_size=max_size,
-        stop=ranks.stop,
-        place=place,
-        members=np.array(members, np.int64),
-        masks=masks,
-        F=F,
-        sizes=masks.sum(axis=1, dtype=np.int64),
-        last_winner=np.zeros(n + 1, np.int64),
-    )
-    sweep, batch = Packed(state), Packed(new_batch(np.zeros(n, bool), F.shape[1]))
-    while place["rank"] < ranks.stop:
-        if scorer:
-            scorer.run(_sweep, *scorer.addresses, batch.address, sweep.address)
+    start = 0
+    length = min(SPARE_ROWS, most_bases)
+    while start < n_bases:
+        count = min(length * n_threads, n_bases - start)
+        cuts = sorted({start + count * thread // n_threads for thread in range(n_threads + 1)})
+        yield [range(*ends) for ends in pairwise(cuts)]
+        start += count
+        length = min(4 * length, most_bases)
+
+
+def _finish(sweepers: list["_Sweeper"], bar: tqdm) -> None:
+    before = bar.n
+    jobs: list[Job] = [sweeper.work for sweeper in sweepers]
+    while jobs:
+        jobs = work_a_while(jobs)
+        bar.update(before + sum(sweeper.n_subsets for sweeper in sweepers) - bar.n)
+
+
+def _best(parts: list[Scored]) -> Scored:
+    """Return the front of finite points. Of equal subsets the smallest stays, then the first."""
+    masks = np.vstack([masks for masks, _ in parts])
+    F = np.vstack([F for _, F in parts])
+    rows = np.argsort(masks.sum(axis=1), kind="stable")
+    rows = rows[np.isfinite(F[rows]).all(axis=1)]
+    if rows.size:
+        rows = rows[moocore.is_nondominated(F[rows])]
+    return masks[rows], F[rows]
+
+
+class _Sweeper:
+    """Finds those neighbours of some bases that may join a front. Without a scorer they all may."""
+
+    def __init__(
+        self, scorer: Scorer | None, front: Scored, size: int, max_size: int, ranks: range
+    ) -> None:
+        self.found: list[Scored] = []
+        self._scorer = scorer
+        self._n_known, n = front[0].shape
+        if size == BY_CODE:
+            members = [member for member in reversed(range(n)) if member not in (1, 2, 4, 8)]
         else:
-            _sweep(0, 0, batch.address, sweep.address)
-        found.append(masks[known : place["length"]].copy())
-        place["length"] = known
-    return np.vstack(found), int(place["n_subsets"])
+            members = _combination(n - 1, size - 1, ranks.start)
+        masks, F = (np.pad(each, [(0, n + SPARE_ROWS), (0, 0)]) for each in front)
+        state = Sweep(
+            size=size,
+            max_size=max_size,
+            stop=ranks.stop,
+            place=np.array((ranks.start, 0, self._n_known, 0), PLACE),
+            members=np.array(members, np.int64),
+            masks=masks,
+            F=F,
+            sizes=masks.sum(axis=1, dtype=np.int64),
+            last_winner=np.zeros(n + 1, np.int64),
+        )
+        self._sweep = Packed(state)
+        self._batch = Packed(new_batch(np.zeros(n, bool), F.shape[1]))
+
+    @property
+    def n_subsets(self) -> int:
+        return int(self._sweep.state.place["n_subsets"])
+
+    def work(self, deadline: float) -> bool:
+        """Go on until the deadline, and say whether all the bases have been visited."""
+        sweep = self._sweep.state
+        addresses = self._batch.address, self._sweep.address
+        while time.time() < deadline:
+            if self._scorer:
+                status = self._scorer.run(
+                    _sweep, *self._scorer.addresses, *addresses, deadline=deadline
+                )
+            else:
+                status = _sweep(0, 0, *addresses)
+            if status == STEP_IN:
+                break
+            rows = slice(self._n_known, int(sweep.place["length"]))
+            self.found.append((sweep.masks[rows].copy(), sweep.F[rows].copy()))
+            sweep.place["length"] = self._n_known
+            if status != FULL:
+                return True
+        return False
 
 
 def _combination(n: int, size: int, rank: int) -> list[int]:
@@ -134,10 +209,12 @@ def _combination(n: int, size: int, rank: int) -> list[int]:
 
 
 @callback
-def _sweep(score: int, mixer_address: int, batch_address: int, address: int) -> int:
+def _sweep(score: int, scorer: int, batch_address: int, address: int) -> int:
     """Visit bases until the last, or until rows run short. After `STEP_IN` it can go on."""
-    sweep, batch = unpack(address, Sweep), unpack(batch_address, Batch)
-    place, mask = sweep.place, batch.mask
+    sweep = unpack(address, Sweep)
+    batch = unpack(batch_address, Batch)
+    place = sweep.place
+    mask = batch.mask
     while place.rank < sweep.stop:
         if place.length + mask.size > len(sweep.masks):
             return FULL
@@ -145,8 +222,10 @@ def _sweep(score: int, mixer_address: int, batch_address: int, address: int) -> 
             size, n_flips = _ask_by_code(sweep, batch)
         else:
             size, n_flips = _ask_by_size(sweep, batch)
-        if score and n_flips and call(score, mixer_address, batch_address, 0, n_flips) < n_flips:
-            return STEP_IN
+        if score and n_flips:
+            place.n_scored = call(score, scorer, batch_address, place.n_scored, n_flips)
+            if place.n_scored < n_flips:
+                return STEP_IN
         for i in range(n_flips):
             after = size + 1 - 2 * mask[batch.flips[i]]
             if not score or not _is_beaten(sweep, batch.F, i, after):
@@ -155,7 +234,9 @@ def _sweep(score: int, mixer_address: int, batch_address: int, address: int) -> 
                 sweep.masks[place.length, batch.flips[i]] ^= True
                 sweep.sizes[place.length] = after
                 place.length += 1
-        place.rank, place.n_subsets = place.rank + 1, place.n_subsets + n_flips
+        place.rank += 1
+        place.n_scored = 0
+        place.n_subsets += n_flips
         if sweep.size != BY_CODE:
             _next_combination(sweep.members, mask.size - 1)
     return 0

@@ -2,6 +2,7 @@
 
 import copy
 import math
+import sys
 from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import replace
@@ -24,12 +25,11 @@ from pepd_pymoo.objectives import (
     Pairwise,
     Parts,
     Term,
-    TermSum,
     WeightedError,
     check_costs,
+    check_is_error,
     check_pool,
     check_settings,
-    cost_grid,
     cost_term,
     diversity_of,
     error_of,
@@ -125,6 +125,7 @@ class EnsemblePruningProblem(TermProblem):
         self._source: Self | None = None  # the problem that `on` made this one from
         self._given_weights: dict[bytes, np.ndarray] | None = None  # by mask
         super().__init__(pool.names, names, max_size, n_jobs)
+        check_is_error(error, pool)
         self._prepare()
 
     pool = property(lambda self: self._pool)
@@ -266,15 +267,13 @@ class EnsemblePruningProblem(TermProblem):
             error = self.weighted_error(name)
             if name == "error" and self._source is None and not measure.fitting.function:
                 return error.term()
-            return mask_term(OwnFunction(lambda mask: error(self._weigh(mask)), ""), self.n_var)
+            term = mask_term(OwnFunction(lambda mask: error(self._weigh(mask)), ""), self.n_var)
+            # Only a user's function is taken at its word. Our own errors are rounded as ever.
+            return term if measure.fitting.function else term._replace(unit=sys.float_info.min)
         large = pool.n_members * pool.y.size >= LARGE_POOL
         n_threads = count_threads(self.n_jobs) if large else 1
         with threadpool_limits(n_threads) if large and self.n_jobs else nullcontext():
             return measure.term(pool, n_threads)
-
-    def _column(self, name: str) -> TermSum:
-        column = super()._column(name)
-        return column._replace(grid=cost_grid(self.costs)) if name == "cost" else column
 
     def _reference(self, name: str) -> float:
         """Return the worst score, unless that is so large that it would hide all differences."""

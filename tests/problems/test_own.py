@@ -200,7 +200,7 @@ def rows_of(y, p):
 )
 def test_a_wrong_answer_names_the_function(measure, message):
     with pytest.raises(ValueError, match=message):
-        EnsemblePruningProblem(POOLS["votes"], error=measure)
+        EnsemblePruningProblem(POOLS["votes"], error=measure).evaluate(np.ones(9))
 
 
 @pytest.mark.parametrize("search", SEARCHES)
@@ -218,11 +218,16 @@ def test_every_search_solves_a_subset_problem(search):
     assert_allclose(table["travel"], best)
 
 
-def test_changed_arguments_are_seen():
+def test_changed_arguments_need_a_new_problem():
+    def gain(mask, prices):
+        return -prices[mask].sum()
+
     prices = np.ones(4)
-    problem = SubsetProblem(lambda mask, prices: -prices[mask].sum(), 4, (prices,))
-    before, prices[:] = problem.evaluate(np.ones(4))[0], 2
-    assert (before, problem.evaluate(np.ones(4))[0]) == (-4, -8)
+    problem = SubsetProblem(gain, 4, (prices,))
+    assert problem.evaluate(np.ones(4))[0] == -4
+    prices[:] = 2
+    assert problem.evaluate(np.ones(4))[0] == -4
+    assert SubsetProblem(gain, 4, (prices,)).evaluate(np.ones(4))[0] == -8
 
 
 class WithoutTheFirst(EnsemblePruningProblem):
@@ -291,9 +296,12 @@ def spoils(y, p):
 
 
 @pytest.mark.parametrize("function", [spoils, numba.njit(spoils)], ids=["plain", "compiled"])
-def test_a_metric_that_changes_the_truth_is_refused(function):
-    with pytest.raises(ValueError, match="spoils changes y"):
-        EnsemblePruningProblem(POOLS["values"], error=Metric(function))
+def test_a_metric_that_changes_the_truth_gets_it_afresh(function):
+    pool = POOLS["values"]
+    masks = np.tri(9, dtype=bool)
+    problem = EnsemblePruningProblem(pool, mu=1, error=Metric(function))
+    expected = [function(pool.y.copy(), pool.predict(mask)) for mask in masks]
+    assert_array_equal(problem.evaluate(masks)[:, 0], expected)
 
 
 def test_a_problem_with_fitted_weights_is_ready_before_a_search_starts_its_clock():

@@ -122,7 +122,7 @@ def test_an_error_function_gives_what_the_built_in_error_gives():
     assert_array_equal(minimize(own, POSS(), seed=1).X, minimize(built_in, POSS(), seed=1).X)
 
 
-@pytest.mark.parametrize("value", [np.nan, np.inf, None])
+@pytest.mark.parametrize("value", [np.nan, -np.inf, None])
 def test_an_error_function_must_return_a_number(value):
     with pytest.raises(ValueError, match="must return a finite number"):
         EnsemblePruningProblem(random_pool(), error=lambda pool, mask: value).evaluate(np.ones(12))

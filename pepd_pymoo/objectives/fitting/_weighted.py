@@ -117,7 +117,7 @@ class WeightedError:
         worst, unit = self._scale()
         addresses = shared(np.array([step.address for step in steps]))
         state = fork(state._replace(steps=addresses, worst=worst))
-        return Term(score_neighbours, state, worst, unit, work)
+        return Term(score_neighbours, state, worst, unit, work, is_slow=True)
 
     def _scale(self) -> tuple[float, float]:
         """Return the worst error and a good one."""

@@ -32,13 +32,9 @@ def _score(term_address: int, query_address: int) -> int:
 
 
 def cost_term(costs: np.ndarray) -> Term:
-    grid = cost_grid(costs)
+    grid = float(10.0 ** (DIGITS - np.ceil(np.log10(costs.sum() or 1))))
     state = Cost(shared(np.rint(costs * grid).astype(np.int64)), grid)
-    return Term(_score, state, worst=float(costs.sum() + (costs.max() or 1)))
-
-
-def cost_grid(costs: np.ndarray) -> float:
-    return float(10.0 ** (DIGITS - np.ceil(np.log10(costs.sum() or 1))))
+    return Term(_score, state, worst=float(costs.sum() + (costs.max() or 1)), unit=0.0)
 
 
 def check_costs(given: Any, pool: Pool) -> np.ndarray:

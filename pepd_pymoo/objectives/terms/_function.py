@@ -1,7 +1,7 @@
-"""Terms that call a user's function for each neighbour.
+"""Terms that ask a user's function about each neighbour, unless it has answered that before.
 
 A compiled function is called from compiled code. For any other, the term asks Python to step in.
-So it does when a compiled function fails, and Python's own call then raises the proper error.
+So it does when a compiled function fails, and when the table of answers is full.
 """
 
 import math
@@ -13,12 +13,12 @@ import numpy as np
 
 from pepd_pymoo._compile._calls import CompiledCall, name_of
 from pepd_pymoo._compile._jit import callback
-from pepd_pymoo._compile._llvm import call
-from pepd_pymoo._compile._structs import Address, Floats, Ints, Mask, Packed, unpack
-from pepd_pymoo.objectives._term import Query, Term
+from pepd_pymoo._compile._llvm import call, copy
+from pepd_pymoo._compile._structs import Address, Floats, Ints, Mask, Packed, Words, unpack
+from pepd_pymoo.objectives._term import ADD, DROP, Query, Term
+from pepd_pymoo.objectives.terms._answers import Answers, AnswerTable, look_up, store
 
-IDLE, WAITING, ANSWERED = 0, 1, 2
-NO_ANSWER = 1e200  # the score of a subset none of whose members has any weight
+Members = Callable[[], np.ndarray]  # gives the mask that a call is about, for an error's message
 
 
 class OwnFunction(NamedTuple):
@@ -31,23 +31,28 @@ class OwnFunction(NamedTuple):
     def name(self) -> str:
         return name_of(self.function)
 
-    def __call__(
-        self, members: Callable[[], np.ndarray], *arguments: Any, **keywords: Any
-    ) -> float:
-        """Return its value. `members` gives the mask that the arguments stand for."""
+    def __call__(self, members: Members, *arguments: object, **keywords: object) -> float:
+        """Return its checked value for these arguments."""
         try:
             value = self.function(*arguments, **keywords)
         except Exception as failure:
-            failure.add_note(f"{self.name} failed for {_listed(members())}. {self.form}")
+            self.add_note(failure, members)
             raise
+        return self.checked(value, members)
+
+    def add_note(self, failure: Exception, members: Members) -> None:
+        failure.add_note(f"{self.name} failed for {_listed(members())}. {self.form}")
+
+    def checked(self, value: object, members: Members) -> float:
         if isinstance(value, np.ndarray) and not value.ndim:  # as from np.where
             value = value[()]
-        if not (isinstance(value, float | Real | np.bool_) and math.isfinite(value)):
-            got = f"shape {np.shape(value)}" if isinstance(value, np.ndarray) else repr(value)
-            raise ValueError(
-                f"{self.name} must return a finite number; got {got} for {_listed(members())}."
-            )
-        return float(value)
+        if isinstance(value, float | Real | np.bool_) and (number := float(value)) > -math.inf:
+            return number
+        got = f"shape {np.shape(value)}" if isinstance(value, np.ndarray) else repr(value)
+        raise ValueError(
+            f"{self.name} must return a finite number; got {got} for {_listed(members())}. "
+            "To forbid a subset, return inf."
+        )
 
 
 def _listed(mask: np.ndarray) -> str:
@@ -57,86 +62,125 @@ def _listed(mask: np.ndarray) -> str:
 class Input(NamedTuple):
     """What a function gets: `before`, an array that stands for the subset, and `after`."""
 
-    # fill(state, query, member) writes the array for the neighbour of that flip, or returns 1.
+    # fill(state, query, member) writes the array for the neighbour of that flip. It returns 1 if
+    # none of that neighbour's members has any weight.
     fill: callback
     state: Packed
     array: np.ndarray
-    before: tuple[Any, ...] = ()
-    after: tuple[Any, ...] = ()
-    keywords: tuple[tuple[str, Any], ...] = ()
+    before: tuple[object, ...] = ()
+    after: tuple[object, ...] = ()
+    keywords: tuple[tuple[str, object], ...] = ()
+    # The memory of any further arguments that the function may change. Each call gets it afresh.
+    scratch: np.ndarray = np.zeros(0, np.uint64)
 
 
 class Calls(NamedTuple):
     fill: Address
     filled: Packed
+    scratch: Words
+    original: Words  # what `scratch` is to hold
     function: int  # of a `CompiledCall`, with the next two
     arguments: int
-    value: Floats
-    status: Ints  # (1,)
+    value: Floats  # (1,): the last answer, or NaN until there is one
+    asked: Words  # (1,): the fingerprint of the subset that it is for
+    table: Ints  # (1,): the address of an `AnswerTable`, or 0 when that is full
+    remembers: int  # whether new answers go into the table
 
 
 @callback
 def _score(term_address: int, query_address: int) -> int:
-    term, query = unpack(term_address, Calls), unpack(query_address, Query)
-    if term.status[0] == ANSWERED:
-        term.status[0] = IDLE
+    """Score the query's one neighbour."""
+    term = unpack(term_address, Calls)
+    query = unpack(query_address, Query)
+    member = query.flips[ADD, 0]
+    fingerprint = query.subset.neighbour
+    if query.subset.size == 1 and query.n_flips[DROP]:  # the empty subset
         return 0
-    term.status[0] = WAITING
-    for side in range(2):
-        for i in range(query.n_flips[side]):
-            member = query.flips[side, i]
-            if not term.function:
-                return 1
-            query.scores[member], size = NO_ANSWER, query.subset.size + 1 - 2 * side
-            if size and not call(term.fill, term.filled, query_address, np.int64(member)):
-                if call(term.function, term.arguments) or not math.isfinite(term.value[0]):
-                    return 1
-                query.scores[member] = term.value[0]
-    term.status[0] = IDLE
+    if not term.table[0]:
+        return 1
+    table = unpack(term.table[0], AnswerTable)
+    answer, slot = look_up(table, fingerprint)
+    if math.isnan(answer):
+        if table.room[0] <= 0:
+            term.table[0] = 0
+            return 1
+        if term.asked[0] != fingerprint or not term.value[0] > -math.inf:
+            term.asked[0] = fingerprint
+            term.value[0] = math.nan
+            copy(term.scratch, term.original)
+            if call(term.fill, term.filled, query_address, np.int64(member)):
+                term.value[0] = math.inf
+            elif term.function:
+                call(term.function, term.arguments)
+        answer = term.value[0]
+        if not answer > -math.inf:
+            return 1
+        if term.remembers:
+            store(table, slot, fingerprint, answer)
+    query.scores[member] = answer
     return 0
 
 
-class Caller:
+class FunctionCaller:
     """One scorer's calls of a function."""
 
-    def __init__(self, function: OwnFunction, given: Input) -> None:
-        self._function, self._given = function, given
+    def __init__(
+        self, function: OwnFunction, given: Input, answers: Answers, remembers: bool
+    ) -> None:
+        self._function = function
+        self._given = given
+        self._keywords = dict(given.keywords)
+        self._answers = answers
+        self._table = answers.with_room()
         arguments = (*given.before, given.array, *given.after)
-        self._compiled = call = CompiledCall(function.function, arguments)
-        address = 0 if given.keywords else call.address
-        status = np.zeros(1, np.int64)
-        self.state = Calls(given.fill, given.state, address, call.arguments, call.value, status)
+        self._compiled = CompiledCall(function.function, arguments)
+        self.state = Calls(
+            fill=given.fill,
+            filled=given.state,
+            scratch=given.scratch,
+            original=given.scratch.copy(),
+            function=0 if given.keywords else self._compiled.address,
+            arguments=self._compiled.arguments,
+            value=self._compiled.value,
+            asked=np.zeros(1, np.uint64),
+            table=np.array([self._table.address], np.int64),
+            remembers=remembers,
+        )
 
-    def step_in(self, packed: Packed[Query]) -> None:
-        """Score in Python what the term has left open, if anything."""
-        if self.state.status[0] != WAITING:
-            return
-        fill, state, array, before, after, keywords = self._given
-        query, named = packed.state, dict(keywords)
-        n_added, n_dropped = query.n_flips.tolist()
-        members = query.flips[0, :n_added].tolist()
-        if n_dropped and query.subset["size"] > 1:
-            members += query.flips[1, :n_dropped].tolist()
+    def step_in(self, query: Query) -> None:
+        """Do what the term waits for: find room, call the function, or say why that failed."""
+        state = self.state
+        given = self._given
 
-        def mask() -> np.ndarray:
-            return (query.counts > 0) ^ (np.arange(query.counts.size) == member)
+        def members() -> np.ndarray:
+            return (query.counts > 0) ^ (np.arange(query.counts.size) == query.flips[ADD, 0])
 
-        for member in members:
-            if fill(state.address, packed.address, member):
-                query.scores[member] = NO_ANSWER
-            else:
-                query.scores[member] = self._function(mask, *before, array.copy(), *after, **named)
-        self.state.status[0] = ANSWERED
-
-    def forget(self) -> None:
-        self.state.status[0] = IDLE
+        if not state.table[0]:
+            self._table = self._answers.with_room()
+            state.table[0] = self._table.address
+        elif not state.function:
+            state.value[0] = self._function(
+                members, *given.before, given.array.copy(), *given.after, **self._keywords
+            )
+        else:
+            try:
+                self._compiled.raise_error()
+            except Exception as failure:
+                self._function.add_note(failure, members)
+                raise
+            self._function.checked(state.value.item(), members)
 
 
 def function_term(
     function: OwnFunction, new_input: Callable[[], Input], worst: float = 1.0
 ) -> Term:
     """Return the term. `worst` is only the least that the empty subset is to score."""
-    return Term(_score, (), worst, new_caller=lambda: Caller(function, new_input()))
+    answers = Answers()
+
+    def new_caller(remembers: bool) -> FunctionCaller:
+        return FunctionCaller(function, new_input(), answers, remembers)
+
+    return Term(_score, (), worst, unit=0.0, is_slow=True, new_caller=new_caller)
 
 
 class Neighbour(NamedTuple):

@@ -18,10 +18,20 @@ LARGEST = 1e200
 
 def gram_error(pool: Pool, matrix: np.ndarray, worst: float | None = None) -> Term:
     """Return the term. Unless `worst` bounds it, the scale comes from the matrix."""
-    largest, power = float(np.abs(matrix).max() or 1), voting_power(pool)
-    unit = worst or smallest_positive(np.abs(matrix.diagonal()), default=largest)
+    power = voting_power(pool)
+    weighted = matrix * np.outer(power, power)
+    unit = worst or _smallest_that_matters(matrix)
+    largest = float(np.abs(matrix).max() or 1)
     worst = worst or max(largest * HEADROOM, 0.0 if pool.is_regression else 1.0)
-    return quadratic(matrix * np.outer(power, power), power, power, worst=worst, unit=unit)
+    smallest = _smallest_that_matters(weighted)
+    return quadratic(weighted, power, power, worst=worst, unit=unit, smallest=smallest)
+
+
+def _smallest_that_matters(matrix: np.ndarray) -> float:
+    """Return a size that the largest entry of every subset's block reaches, unless it is 0."""
+    is_zero = matrix.diagonal() == 0
+    entries = np.append(matrix.diagonal(), matrix[is_zero][:, is_zero])
+    return smallest_positive(np.abs(entries))
 
 
 def brier_matrix(

@@ -84,9 +84,15 @@ def quadratic(
     takes_root: bool = False,
     worst: float = 1.0,
     unit: float = 1.0,
+    smallest: float | None = None,
 ) -> Term:
-    magnitude = smallest_positive(np.abs(matrix.diagonal()), default=np.abs(matrix).max())
-    tables = [limbs((matrix + matrix.T) / 2, PRECISION * magnitude)]
+    """Return the term. The matrix is kept to `PRECISION` times the `smallest` entry that matters.
+
+    By default that is the smallest on the diagonal, or if that is all zeros, the largest of all.
+    """
+    if smallest is None:
+        smallest = smallest_positive(np.abs(matrix.diagonal()), default=np.abs(matrix).max())
+    tables = [limbs((matrix + matrix.T) / 2, PRECISION * smallest)]
     tables += [limbs(each, PRECISION * smallest_positive(np.abs(each))) for each in (left, right)]
     n_limbs = max(map(len, tables))
     matrix, left, right = (
@@ -114,17 +120,18 @@ def pair_mean(
     slope: float,
     diagonal: bool = False,
     worst: float = 1.0,
-    unit: float = 1.0,
+    smallest: float | None = None,
 ) -> Term:
     """Return offset + slope * the matrix's mean over a subset, and 1 for a single member.
 
     The mean is over the k(k - 1) entries off the diagonal, or with `diagonal` over all k * k.
+    Entries that are not all of one scale need the size of the `smallest`.
     """
     sizes, ones = np.arange(len(matrix) + 1), np.ones(len(matrix))
     slopes = np.where(sizes > 1, slope, 0.0)
     if not diagonal:
         np.fill_diagonal(matrix, 0)
         slopes *= sizes / np.maximum(sizes - 1, 1)
-    return quadratic(
-        matrix, ones, ones, np.where(sizes > 1, offset, 1.0), slopes, worst=worst, unit=unit
-    )
+    offsets = np.where(sizes > 1, offset, 1.0)
+    unit = min(smallest or 1.0, 1.0)
+    return quadratic(matrix, ones, ones, offsets, slopes, worst=worst, unit=unit, smallest=smallest)
