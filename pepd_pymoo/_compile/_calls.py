@@ -17,6 +17,9 @@ from numba.extending import is_jitted
 from pepd_pymoo._compile._llvm import catcher, reader
 from pepd_pymoo._compile._structs import address_of, plain_words
 
+# numba cannot take the function or its arguments. A call from Python will say why.
+CANNOT_COMPILE = TypeError, ValueError, numba.NumbaError
+
 # It takes an error's type, value and traceback, and ctypes then raises that error.
 _restore_error = ctypes.PYFUNCTYPE(None, *[ctypes.c_void_p] * 3)(
     ("PyErr_Restore", ctypes.pythonapi)
@@ -33,8 +36,9 @@ def is_compiled(function: Any) -> bool:
     return is_jitted(function) and bool(function.targetoptions.get("nopython"))
 
 
-def machine_code_of(function: Any) -> Hashable:
-    """Return a key for what numba has compiled of a function. It changes with `recompile()`."""
+def machine_code_of(function: Any, arguments: tuple[object, ...]) -> Hashable:
+    """Compile a function for these arguments, and return a key that changes with `recompile()`."""
+    function.get_call_template(tuple(map(numba.typeof, arguments)), {})
     return tuple(version.entry_point for version in function.overloads.values())
 
 
@@ -56,8 +60,8 @@ class CompiledCall:
         given = self.value, arguments
         try:
             words = np.array([address_of(self._error), *plain_words(given)], np.int64)
-            wrapper = _current_wrapper(function, numba.typeof(given))
-        except (TypeError, ValueError, numba.NumbaError):  # Python's own call will say why.
+            wrapper = _wrapper(function, machine_code_of(function, arguments), numba.typeof(given))
+        except CANNOT_COMPILE:
             return
         self._alive = given, words, wrapper
         self.address = wrapper.address
@@ -69,12 +73,6 @@ class CompiledCall:
         self._error[:] = 0
         if any(error):
             _restore_error(*error)
-
-
-def _current_wrapper(function: Any, kind: types.BaseTuple) -> CFunc:
-    # Compile the function first, or its key would change as soon as the wrapper is made.
-    function.get_call_template(tuple(kind[1]), {})
-    return _wrapper(function, machine_code_of(function), kind)
 
 
 @lru_cache(maxsize=64)

@@ -1,7 +1,6 @@
 """What our problems share: each objective is a weighted sum of compiled terms."""
 
 import math
-import sys
 from abc import abstractmethod
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
@@ -29,10 +28,8 @@ THREADED_WORK = 10**5  # nanoseconds of scoring, from which on threads pay
 BLOCK_BYTES = 2**22  # of neighbours' masks, that a subclass is given at a time
 
 # What the empty mask scores under a user's function, which has no known bound. pymoo's algorithms
-# scale and square the objectives, so they get a number that survives that. Our searches only need
-# it to lose, so they get one that no finite value exceeds.
-EMPTY_FOR_PYMOO = 1e100
-EMPTY_FOR_SEARCHES = sys.float_info.max
+# overflow on much larger numbers.
+EMPTY_UNDER_FUNCTION = 1e100
 
 
 class Tables(dict[Hashable, Any]):
@@ -142,7 +139,9 @@ class TermProblem(Problem):
 
     def scorer(self, names: Sequence[str] | None = None, recall: Recall = Recall.MASKS) -> Scorer:
         """Return a scorer of the caller's own, by default for the objectives."""
-        return self._new_scorer(names or self._objectives, recall, EMPTY_FOR_SEARCHES)
+        names = names or self._objectives
+        columns = [self._column(name)._replace(empty=self._empty(name)) for name in names]
+        return Scorer(columns, self.n_var, self.size_limit, recall)
 
     # What users ask
 
@@ -279,17 +278,9 @@ class TermProblem(Problem):
             try:
                 scorers.append(idle.pop())
             except IndexError:
-                scorers.append(self._new_scorer(names, Recall.MASKS, EMPTY_FOR_PYMOO))
+                scorers.append(self.scorer(names))
         yield scorers
         idle += scorers
-
-    def _new_scorer(self, names: Sequence[str], recall: Recall, unbounded: float) -> Scorer:
-        """Return a scorer in which the empty mask gets `unbounded` from any user's function."""
-        columns = []
-        for name in names:
-            empty = unbounded if self._calls_functions([name]) else self._empty(name)
-            columns.append(self._column(name)._replace(empty=empty))
-        return Scorer(columns, self.n_var, self.size_limit, recall)
 
     def _column(self, name: str) -> TermSum:
         return TermSum([], 0.0, per_member=1.0) if name == "size" else column_of(self._parts(name))
@@ -306,9 +297,11 @@ class TermProblem(Problem):
         return sum(weight * term.worst for weight, term in self._parts(name))
 
     def _empty(self, name: str) -> float:
-        """Return what the empty mask gets for a score that has a bound."""
+        """Return what the empty mask gets for a score."""
         if name == "size":
             return self.n_var + 1.0
+        if self._calls_functions([name]):
+            return EMPTY_UNDER_FUNCTION
         if set(self.amounts).isdisjoint([name, *self._objectives]):
             # No size or cost makes it lose to a subset that reaches every bound.
             return 2 * self._bound(name)

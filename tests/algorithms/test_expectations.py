@@ -161,11 +161,21 @@ def test_a_named_variable_that_is_no_bit_is_named(make):
         minimize(problem, make())
 
 
+@pytest.mark.parametrize("penalty", [1e200, np.inf])
+def test_forbidden_subsets_do_not_upset_a_search(make, penalty):
+    def worth(mask):
+        return -PRICES[0, mask].sum() if 2 <= mask.sum() <= 4 else penalty
+
+    result = minimize(SubsetProblem(worth, 12), make(), ("n_eval", 1500), seed=1)
+    best = -np.sort(PRICES[0])[::-1].cumsum()
+    assert result.F.tolist() == [[penalty, 1], [best[1], 2], [best[2], 3], [best[3], 4]]
+
+
 class Clock:
     """Stands in for Python's clocks. Only a call of `slow` moves it, by ten seconds."""
 
     def __init__(self):
-        self.now = time.time() + 1000  # Compiled code still sees the real time, which is earlier.
+        self.now = time.time()
         self.n_calls = 0
 
     def slow(self, mask):
@@ -183,17 +193,30 @@ def clock(monkeypatch):
 
 
 @pytest.mark.parametrize("n_calls", [1, 4, 17, 45])
-@pytest.mark.parametrize("is_ours", [False])
-def test_a_time_limit_is_late_by_two_slow_calls_at_most(make, clock, is_ours, n_calls):
-    class Other(ElementwiseProblem):
+def test_a_time_limit_is_late_by_two_slow_evaluations_at_most(make, clock, n_calls):
+    class Slow(ElementwiseProblem):
         def _evaluate(self, x, out, *args, **kwargs):
             out["F"] = -clock.slow(x), x.sum()
 
-    ours = SubsetProblem(lambda mask: -clock.slow(mask), 12)
-    problem = ours if is_ours else Other(n_var=12, n_obj=2, xl=0, xu=1, vtype=bool)
+    problem = Slow(n_var=12, n_obj=2, xl=0, xu=1, vtype=bool)
     result = minimize(problem, make(), ("time", 10 * n_calls - 5), seed=1)
     assert n_calls <= clock.n_calls <= n_calls + 1
     assert len(result.X) >= 1
+
+
+@pytest.mark.parametrize("n_quick", [0, 30, 400])
+@pytest.mark.parametrize("search", COMPILED)
+def test_a_compiled_search_stops_in_time_when_a_function_turns_slow(search, n_quick):
+    weights = np.random.default_rng(0).normal(size=40)
+    calls = []
+
+    def total(mask):
+        calls.append(mask)
+        assert len(calls) <= n_quick + 2
+        time.sleep(0.25 if len(calls) > n_quick else 0)
+        return weights[mask].sum()
+
+    assert len(minimize(SubsetProblem(total, 40), search(), ("time", 0.2), seed=1).X) >= 1
 
 
 def test_a_time_limit_holds_under_a_slow_mutation(clock):

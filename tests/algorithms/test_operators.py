@@ -101,6 +101,21 @@ def test_a_compiled_mutation_may_return_a_view_of_its_mask():
     assert outcome(fast) == outcome(plain)
 
 
+N_FLIPS = 1
+
+
+def test_a_recompiled_mutation_runs_its_new_code(monkeypatch):
+    @numba.njit
+    def flips(mask, rng):
+        for _ in range(N_FLIPS):
+            mask[rng.integers(0, mask.size)] ^= True
+
+    before = outcome(POSS(99, mutation=flips))
+    monkeypatch.setitem(globals(), "N_FLIPS", 2)
+    flips.recompile()
+    assert outcome(POSS(99, mutation=flips)) == outcome(POSS(99, mutation=two_flips)) != before
+
+
 def lowest_in_pymoo(pop, pairs, **_):
     return np.array([[pop.get("F")[:, 0].argmin()]])
 
@@ -186,7 +201,7 @@ def raises_rarely(mask, rng):
         ("sampling", raises, ZeroDivisionError),
         ("mutation", too_short, ValueError),
         ("selection", past_the_end, ValueError),
-        ("mutation", raises_rarely, (ZeroDivisionError, RuntimeError)),
+        ("mutation", raises_rarely, ZeroDivisionError),
     ],
 )
 def test_a_failing_operator_is_named(role, function, error, compile_):

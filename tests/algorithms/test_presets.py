@@ -378,12 +378,11 @@ def assert_near_the_exact_front(result, max_size):
 
 
 def test_watching_a_run_costs_no_evaluations_and_leaves_it_picklable(preset):
-    calls = []
-    pool = noisy_problem(12).pool
-    problem = EnsemblePruningProblem(pool, error=lambda pool, mask: calls.append(1) or 0.5)
-    calls.clear()
+    sizes = []
+    problem = EnsemblePruningProblem(noisy_problem(12).pool)
+    problem.callback = lambda X, out: sizes.append(len(X))
     minimize(problem, preset(), ("n_eval", 200), seed=0, verbose=True)
-    assert len(calls) == 200
+    assert sum(sizes) == 200
     result = minimize(noisy_problem(12), preset(), ("n_eval", 200), seed=0, progress=True)
     assert (pickle.loads(pickle.dumps(result)).F == result.F).all()
 

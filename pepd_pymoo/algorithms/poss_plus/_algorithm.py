@@ -113,7 +113,8 @@ class POSSPlus(ArchiveAlgorithm):
     def _new_search(self) -> CompiledSearch:
         problem = self.problem
         search = new_search(problem, self._starting_masks(), self.random_state)
-        is_small = problem.n_var <= (SMALL_HEAVY_POOL if is_heavy(problem) else SMALL_POOL)
+        self._is_heavy = is_heavy(problem)
+        is_small = problem.n_var <= (SMALL_HEAVY_POOL if self._is_heavy else SMALL_POOL)
         n_masks = 2**problem.n_var if is_small else 0
         if as_subsets(problem):
             return CompiledSearch(new_plus(search, self.tuning, size_range(problem)[1], n_masks))
@@ -131,7 +132,7 @@ class POSSPlus(ArchiveAlgorithm):
 
     def _next_generation(self) -> Generation:
         search, end = self._generation
-        if end < SPLIT_AFTER or not is_heavy(self.problem):
+        if end < SPLIT_AFTER or not self._is_heavy:
             return super()._next_generation()
         if isinstance(search, CompiledSearch):
             search = Streams.split(search, self.n_jobs or self.problem.n_jobs)

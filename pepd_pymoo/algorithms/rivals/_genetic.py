@@ -35,6 +35,8 @@ from pepd_pymoo.algorithms.running._variables import (
     to_variables,
 )
 
+LARGEST_SCORE = 1e100  # pymoo scales and squares scores, which larger ones do not survive.
+
 
 class Preset(CheckedAlgorithm, GeneticAlgorithm):
     """Mends how a genetic algorithm takes options, stops and reports. The search is pymoo's."""
@@ -92,7 +94,7 @@ class Preset(CheckedAlgorithm, GeneticAlgorithm):
                 break
         return infills[:n_done]
 
-    # The population holds masks. Individuals have the problem's own type only while they are out.
+    # The population holds masks and capped scores. The problem and the result get the true ones.
 
     def infill(self) -> Population | None:
         candidates = super().infill()
@@ -101,8 +103,13 @@ class Preset(CheckedAlgorithm, GeneticAlgorithm):
         return self._as_declared(candidates[: self._evaluations_left()])
 
     def advance(self, infills: Population | None = None, **options: Any) -> Population | Result:
-        if infills is not None and not takes_masks(self.problem):
-            infills.set("X", to_masks(self.problem, infills.get("X")).astype(bool))
+        if infills is not None:
+            if not takes_masks(self.problem):
+                infills.set("X", to_masks(self.problem, infills.get("X")).astype(bool))
+            F = np.array([individual.F for individual in infills])
+            for individual in infills[(F > LARGEST_SCORE).any(axis=1)]:
+                individual.set("true_F", individual.F)
+                individual.F = np.minimum(individual.F, LARGEST_SCORE)
         return super().advance(infills, **options)
 
     def result(self) -> Result:
@@ -110,17 +117,25 @@ class Preset(CheckedAlgorithm, GeneticAlgorithm):
             _, distinct = np.unique(self.opt.get("F")[:, ::-1], axis=0, return_index=True)
             self.opt = self.opt[distinct]
         result = super().result()
-        if result.opt is not None and not takes_masks(self.problem):
-            result.pop = self._as_declared(copy.deepcopy(result.pop))
-            result.opt = self._as_declared(copy.deepcopy(result.opt))
-            X = result.opt.get("X")
-            result.X = X[0] if result.X.ndim == 1 else X  # pymoo's form for a single optimum
+        if result.opt is not None:
+            result.pop = self._as_reported(result.pop)
+            result.opt = self._as_reported(result.opt)
+            is_single = result.X.ndim == 1  # pymoo's form for the one optimum of one objective
+            result.X, result.F = (result.opt[0] if is_single else result.opt).get("X", "F")
         return result
 
     def _as_declared(self, pop: Population) -> Population:
         if takes_masks(self.problem):
             return pop
         return pop.set("X", to_variables(self.problem, pop.get("X").astype(bool)))
+
+    def _as_reported(self, pop: Population) -> Population:
+        if takes_masks(self.problem) and not any("true_F" in each.data for each in pop):
+            return pop
+        copies = Population([copy.copy(individual) for individual in pop])
+        for individual in copies:
+            individual.F = individual.data.get("true_F", individual.F)
+        return self._as_declared(copies)
 
 
 class CoinFlipPreset(Preset):

@@ -132,6 +132,8 @@ def criteria(termination: Termination) -> Iterator[Termination]:
 def _parts(termination: Termination) -> list[Termination]:
     parts = []
     for value in vars(termination).values():
-        values = value if isinstance(value, list | tuple) else [value]
-        parts += [each for each in values if isinstance(each, Termination)]
+        if isinstance(value, Termination):
+            parts.append(value)
+        elif isinstance(value, (list, tuple)):
+            parts += [each for each in value if isinstance(each, Termination)]
     return parts

@@ -188,7 +188,9 @@ class CompiledSearch:
             if status == LACKS_ROOM:
                 self._make_room()
             elif status == AWAITS_VARIATION and self._variation:
-                self._variation.step_in(self.state.search, has_failed=self._vary is not None)
+                if self._vary:
+                    self._variation.raise_error_of(self._vary)
+                self._variation.step_in(self.state.search)
             if time.time() >= limits.deadline:
                 return
 

@@ -3,7 +3,7 @@
 If numba has compiled them, compiled code makes each child. Otherwise Python steps in to make it.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from functools import lru_cache
 from numbers import Integral
 from typing import Any
@@ -17,7 +17,13 @@ from pymoo.core.sampling import Sampling
 from pymoo.core.selection import Selection
 
 from pepd_pymoo._checks import check_masks
-from pepd_pymoo._compile._calls import CompiledCall, is_compiled, name_of
+from pepd_pymoo._compile._calls import (
+    CANNOT_COMPILE,
+    CompiledCall,
+    is_compiled,
+    machine_code_of,
+    name_of,
+)
 from pepd_pymoo.algorithms._archive import contents
 from pepd_pymoo.algorithms._state import SearchState
 
@@ -86,12 +92,30 @@ class Variation:
         archive = search.archive
         F = archive.F.view()
         F.flags.writeable = False
+        try:
+            machine_code = tuple(
+                machine_code_of(operator, (array, search.rng))
+                for operator, array in zip(operators, (F, search.batch.mask), strict=True)
+                if operator is not None
+            )
+        except CANNOT_COMPILE:
+            return None
         length = archive.held["length"].reshape(1)
         arguments = search.batch.mask, archive.masks, F, length, search.rng
-        call = CompiledCall(_composed(*operators), arguments)
+        call = CompiledCall(_composed(*operators, machine_code), arguments)
         return call if call.address else None
 
-    def step_in(self, search: SearchState, has_failed: bool) -> None:
+    def raise_error_of(self, call: CompiledCall) -> None:
+        """Raise the error in which the compiled call has ended, with the operators' names."""
+        try:
+            call.raise_error()
+        except Exception as failure:
+            operators = {"selection": self._selection, "mutation": self._mutation}
+            names = [f"{role} {name_of(each)}" for role, each in operators.items() if each]
+            failure.add_note(f"The {' or the '.join(names)} failed.")
+            raise
+
+    def step_in(self, search: SearchState) -> None:
         """Finish the child in Python. After an error or Ctrl-C, the search is as it was."""
         child = search.batch.mask
         rng = search.rng
@@ -101,12 +125,6 @@ class Variation:
                 child ^= search.archive.masks[self._select(self._selection, search)]
             if self._mutation is not None:
                 child[:] = self._mutate(self._mutation, child.copy(), rng)
-            if has_failed:  # Compiled code loses the error, and these other draws did not meet it.
-                names = " or ".join(map(name_of, filter(None, [self._selection, self._mutation])))
-                raise RuntimeError(
-                    f"{names} raised an error or gave a wrong answer in compiled code. "
-                    "To see which, pass its .py_func in its place, with the same seed."
-                )
         except BaseException:
             child[:], rng.bit_generator.state = before
             raise
@@ -141,7 +159,10 @@ class Variation:
 
 
 @lru_cache(maxsize=64)
-def _composed(selection: Operator | None, mutation: Operator | None) -> Operator:
+def _composed(
+    selection: Operator | None, mutation: Operator | None, machine_code: Hashable
+) -> Operator:
+    """Join the operators. The result copies their machine code, so it is cached by that."""
     selects = selection is not None
     select = selection or _no_operator
     mutate = mutation or _no_operator
@@ -152,7 +173,7 @@ def _composed(selection: Operator | None, mutation: Operator | None) -> Operator
         if selects:
             row = select(F[: length[0]], rng)
             if not 0 <= row < length[0]:
-                raise ValueError
+                raise ValueError("The selection must choose one row of F.")
             for bit in range(child.size):
                 child[bit] ^= masks[row, bit]
         _take(child, mutate(child, rng))
@@ -171,9 +192,9 @@ def _take(child: np.ndarray, returned: np.ndarray | None) -> None:
     """A mutation may also return its child."""
     if returned is not None:
         if returned.shape != child.shape:
-            raise ValueError
+            raise ValueError("The mutation must return a mask of the same shape, or None.")
         bits = returned.copy()  # It may be a view of the child.
         for bit in range(child.size):
             if bits[bit] != 0 and bits[bit] != 1:
-                raise ValueError
+                raise ValueError("The mutation's mask must hold only 0 and 1.")
             child[bit] = bits[bit]
