@@ -86,9 +86,9 @@ class Preset(CheckedAlgorithm, GeneticAlgorithm):
         while n_done < len(infills):
             size = self._pace.batch_size if deadline < math.inf else len(infills)
             batch = infills[n_done : n_done + size]
-            began = time.time()
+            began = time.perf_counter()
             self.evaluator.eval(self.problem, batch, algorithm=self)
-            self._pace.record(len(batch), time.time() - began)
+            self._pace.record(len(batch), time.perf_counter() - began)
             n_done += len(batch)
             if time.time() >= deadline:
                 break
