@@ -17,7 +17,7 @@ REFERENCE = (ROOT / "docs/reference.md").read_text("utf-8")
 SUBPACKAGES = [
     f"pepd_pymoo.{path.parent.name}"
     for path in sorted(ROOT.glob("pepd_pymoo/[!_]*/__init__.py"))
-    if path.parent.name not in ("cli", "pool")  # Of these two, users import only Pool.
+    if path.parent.name not in ("cli", "models", "pool")  # Of these, users import only Pool.
 ]
 
 

@@ -2,8 +2,8 @@
 
 from pepd_pymoo.estimator._estimators import ParetoPrunedClassifier, ParetoPrunedRegressor
 from pepd_pymoo.estimator._prune import prune
-from pepd_pymoo.estimator.models import keep_members
 from pepd_pymoo.estimator.report import PruningReport, pruning_report
+from pepd_pymoo.models._keep import keep_members
 
 __all__ = [
     "ParetoPrunedClassifier",

@@ -22,8 +22,8 @@ from pepd_pymoo.estimator._rows import LabelledRows, hash_rows, read_rows
 from pepd_pymoo.estimator._settings import Settings
 from pepd_pymoo.estimator._training import train
 from pepd_pymoo.estimator._unwrapping import FullModel
-from pepd_pymoo.estimator.models import as_ensemble
 from pepd_pymoo.estimator.report import PruningReport, pruning_report
+from pepd_pymoo.models._library import as_ensemble
 from pepd_pymoo.objectives import MeasureLike
 from pepd_pymoo.pool import align_rows
 

@@ -12,7 +12,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from pepd_pymoo.estimator._base import LIBRARY, ParetoPruned
-from pepd_pymoo.estimator.models import as_ensemble
+from pepd_pymoo.models._library import as_ensemble
 
 
 def _model_has(method: str) -> Callable[[Any], bool]:

@@ -28,15 +28,11 @@ from pepd_pymoo.estimator._teacher import Teacher, fit_teacher, scarce_classes
 from pepd_pymoo.estimator._tolerance import Check, LabelCheck, Loss, SyntheticCheck, smallest_within
 from pepd_pymoo.estimator._training import Trained, pool_from
 from pepd_pymoo.estimator._unwrapping import FullModel
-from pepd_pymoo.estimator.models import (
-    count_nodes,
-    keep_members,
-    member_costs,
-    pool_of,
-    voting_rule,
-    whole_cost,
-)
 from pepd_pymoo.estimator.trees import Distiller, can_refit, count_pooled, holds_trees
+from pepd_pymoo.models._costs import count_nodes, member_costs, whole_cost
+from pepd_pymoo.models._keep import keep_members
+from pepd_pymoo.models._library import all_classes, voting_rule
+from pepd_pymoo.models._wrappers import unwrap
 from pepd_pymoo.objectives import Pairwise
 from pepd_pymoo.pool import Pool
 from pepd_pymoo.problems import Front
@@ -237,3 +233,20 @@ class Pruner:
         if self.note:
             small.pruning_note_ = self.note
         return small
+
+
+def pool_of(model: Any, X: Any, y: Any, voting: str = "auto", **options: Any) -> Pool:
+    """Return the pool of `model`, under the rule by which `keep_members` will make it vote."""
+    voting = voting_rule(model, voting=voting)
+    pool = Pool.from_estimator(model, X, y, voting=voting, **options)
+    if voting != "auto" and pool.n_outputs > 1:
+        raise ValueError(
+            "y is multi-label, but a list of classifiers becomes a VotingClassifier, which gives "
+            "one label per row. Prune a forest, or search the members' Pool yourself."
+        )
+    if voting == "hard":
+        unlisted = ~np.isin(pool.classes, all_classes(unwrap(model).adapter))
+        for name, votes in zip(pool.names, pool.votes, strict=True):
+            if unlisted[votes].any():
+                raise ValueError(f"Member {name!r} predicts labels that are not in its classes_.")
+    return pool

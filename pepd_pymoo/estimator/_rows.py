@@ -8,6 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
+from pepd_pymoo._inputs._rows import take_rows
 from pepd_pymoo.pool import align_rows, check_sample_weight, read_y
 
 
@@ -25,15 +26,6 @@ class LabelledRows(NamedTuple):
 
     def weights_or_ones(self) -> NDArray[np.float64]:
         return np.ones(len(self.y)) if self.weights is None else self.weights
-
-
-def take_rows(X: Any, rows: NDArray[np.intp]) -> Any:
-    """Return some rows of `X`, in the form that it has."""
-    if isinstance(X, list | tuple):
-        return [X[row] for row in rows]
-    if hasattr(X, "column_names"):  # an Arrow table
-        return X.take(rows)
-    return X.tocsr()[rows] if sparse.issparse(X) else getattr(X, "iloc", X)[rows]
 
 
 def read_rows(X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> LabelledRows:

@@ -13,8 +13,8 @@ from sklearn.base import clone
 from pepd_pymoo.estimator import _constants as constants
 from pepd_pymoo.estimator._losses import Floats, HeldOut, error_lost, reads_decisions
 from pepd_pymoo.estimator._unwrapping import FinalAnswers, FullModel
-from pepd_pymoo.estimator.models import keep_members
 from pepd_pymoo.estimator.trees import Distiller
+from pepd_pymoo.models._keep import keep_members
 from pepd_pymoo.objectives import MeasureLike, Metric, subset_error
 from pepd_pymoo.pool import Pool
 

@@ -23,7 +23,9 @@ from sklearn.utils.parallel import Parallel, delayed
 from pepd_pymoo._strata import stratified_order
 from pepd_pymoo.estimator._rows import LabelledRows
 from pepd_pymoo.estimator._settings import Settings
-from pepd_pymoo.pool import MAX_MEMBERS, Pool, Unwrapped, adapter_for, unwrap
+from pepd_pymoo.models._adapters import adapter_for
+from pepd_pymoo.models._wrappers import Unwrapped, unwrap
+from pepd_pymoo.pool import MAX_MEMBERS, Pool
 
 Index = NDArray[np.intp]
 N_FOLDS = 5

@@ -9,8 +9,10 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import check_array
 
 from pepd_pymoo.estimator._rows import LabelledRows
-from pepd_pymoo.estimator.models import independent_copy, recalibrated
-from pepd_pymoo.pool import Pool, Unwrapped, scale_sides, unwrap
+from pepd_pymoo.models._calibration import recalibrated
+from pepd_pymoo.models._keep import independent_copy
+from pepd_pymoo.models._wrappers import Unwrapped, unwrap
+from pepd_pymoo.pool import Pool, scale_sides
 
 LEAST_CALIBRATED = 50  # rows. On fewer, new curves are worse than the old ones.
 MOST_CALIBRATED = 100_000  # rows times classes

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pepd_pymoo.pool._alignment import is_numbering, is_pandas
-from pepd_pymoo.pool._labels import as_array, show
+from pepd_pymoo._inputs._alignment import is_numbering, is_pandas
+from pepd_pymoo._inputs._labels import as_array, show
 
 FLOAT32_NOISE = 1e-5
 ROUNDING_PER_CLASS = 0.005  # What an export with two decimals can lose.

@@ -6,12 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pepd_pymoo.pool._alignment import Axis, is_numbering, is_pandas
-from pepd_pymoo.pool._answers import check_probabilities, check_values, column_classes
-from pepd_pymoo.pool._arguments import PoolAxes
-from pepd_pymoo.pool._capacity import check_probability_limit
-from pepd_pymoo.pool._coding import LabelCodingError, find_miscoded
-from pepd_pymoo.pool._labels import (
+from pepd_pymoo._inputs._alignment import Axis, is_numbering, is_pandas
+from pepd_pymoo._inputs._labels import (
     as_array,
     check_one_kind,
     in_order,
@@ -21,6 +17,10 @@ from pepd_pymoo.pool._labels import (
     read_labels,
     show,
 )
+from pepd_pymoo.pool._answers import check_probabilities, check_values, column_classes
+from pepd_pymoo.pool._axes import PoolAxes
+from pepd_pymoo.pool._capacity import check_probability_limit
+from pepd_pymoo.pool._coding import LabelCodingError, find_miscoded
 
 OTHER_POOLS = "For probabilities use Pool.from_probabilities, and for regression Pool.from_values."
 

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pepd_pymoo.pool._labels import in_order, kind_of
+from pepd_pymoo._inputs._labels import in_order, kind_of
 
 CLEAR = 4.0  # Standard deviations beyond which a lead is not put down to chance.
 

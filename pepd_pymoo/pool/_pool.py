@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from pepd_pymoo._checks import check_choice, check_masks
-from pepd_pymoo.pool._alignment import align_members
-from pepd_pymoo.pool._arguments import PoolAxes, check_member_values, drop_if_equal
+from pepd_pymoo._inputs._alignment import align_members
+from pepd_pymoo._inputs._arguments import check_member_values, drop_if_equal
+from pepd_pymoo.pool._axes import PoolAxes
 from pepd_pymoo.pool._builder import (
     as_table,
     collect_labels,
@@ -159,10 +160,12 @@ class Pool(Record):
         y, names, classes, sample_weight
             As for `Pool`.
         """
-        from pepd_pymoo.pool._polling import poll  # Loads scikit-learn.
+        from pepd_pymoo.pool._from_model import fields_from_model  # Loads scikit-learn.
 
         check_choice("voting", voting, ("auto", "hard", "soft"))
-        return cls._from_fields(poll(estimator, X, y, voting, names, classes, sample_weight))
+        return cls._from_fields(
+            fields_from_model(estimator, X, y, voting, names, classes, sample_weight)
+        )
 
     @property
     def n_members(self) -> int:

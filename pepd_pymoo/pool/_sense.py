@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from pepd_pymoo.pool._labels import show
+from pepd_pymoo._inputs._labels import show
 from pepd_pymoo.pool._pool import Pool
 
 Floats = NDArray[np.float64]

@@ -124,7 +124,7 @@ class Slow(KNeighborsClassifier):
 
 def test_seconds_are_measured(monkeypatch):
     clock = lambda: time.perf_counter() + Slow.delay  # noqa: E731
-    monkeypatch.setattr("pepd_pymoo.estimator.models._costs.perf_counter", clock)
+    monkeypatch.setattr("pepd_pymoo.models._costs.perf_counter", clock)
     library = {"slow": Slow(15), "bayes": GaussianNB(), "linear": LogisticRegression()}
     frozen = FrozenEstimator({name: member.fit(*TRAIN) for name, member in library.items()})
     model = ParetoPrunedClassifier(frozen, costs="seconds", random_state=0).fit(*VALIDATION)

@@ -27,7 +27,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
 from pepd_pymoo import ParetoPrunedClassifier, ParetoPrunedRegressor, Pool, keep_members, prune
-from pepd_pymoo.pool import unwrap
+from pepd_pymoo.models._wrappers import unwrap
 
 QUICK = {"termination": ("n_eval", 300), "random_state": 0}
 X, Y = make_classification(600, 6, n_informative=4, weights=[0.7], flip_y=0.1, random_state=0)

@@ -127,7 +127,8 @@ def test_one_budget_binds_every_search_and_no_baseline(tiny):
 
 def test_a_time_budget_is_spent_and_kept(tiny, monkeypatch):
     ticks = count()  # a clock that moves only when it is read, so that load does not matter
-    monkeypatch.setattr(time, "time", lambda: next(ticks) / 1000)
+    start = time.time() + 3600  # Compiled code reads the real clock, which must not be ahead.
+    monkeypatch.setattr(time, "time", lambda: start + next(ticks) / 1000)
     runs = tiny(algorithms=tiny.rivals[:3], seeds=1, evaluations=None, seconds=0.05).runs
     assert set(runs["budget"]) == {"0.05 s"}
     assert runs["seconds"].between(0.0499, 0.06).all()

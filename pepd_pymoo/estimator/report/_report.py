@@ -12,12 +12,13 @@ from sklearn.utils import check_consistent_length
 
 from pepd_pymoo._checks import check_count
 from pepd_pymoo.estimator._prune import RandomState, seed_from
-from pepd_pymoo.estimator.models import as_ensemble, count_bytes, voting_rule
 from pepd_pymoo.estimator.report._answers import Answers, Floats
 from pepd_pymoo.estimator.report._classes import means, means_table, recall_table, recalls
 from pepd_pymoo.estimator.report._scores import Estimate, Scorers, Scoring, hits
 from pepd_pymoo.estimator.report._subsets import FrontLike, Subsets, count_members
 from pepd_pymoo.estimator.report._summary import PruningReport
+from pepd_pymoo.models._costs import count_bytes
+from pepd_pymoo.models._library import as_ensemble, voting_rule
 from pepd_pymoo.pool import Pool, align_rows, read_y
 
 

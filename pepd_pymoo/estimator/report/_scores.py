@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from sklearn.metrics import get_scorer
 
-from pepd_pymoo.estimator._rows import take_rows
+from pepd_pymoo._inputs._rows import take_rows
 from pepd_pymoo.estimator.report._answers import Answers, CachedModel, Floats, RowIndex
 from pepd_pymoo.estimator.report._interval import (
     allow_for_draws,

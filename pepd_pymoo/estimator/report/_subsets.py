@@ -10,11 +10,13 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator
 
 from pepd_pymoo._checks import check_masks
-from pepd_pymoo.estimator._rows import take_rows
-from pepd_pymoo.estimator.models import recalibrated
+from pepd_pymoo._inputs._rows import take_rows
 from pepd_pymoo.estimator.report._answers import Answers
 from pepd_pymoo.estimator.report._scores import Scorers, row_weights
-from pepd_pymoo.pool import Adapter, align_members, check_names, unwrap
+from pepd_pymoo.models._adapters import Adapter
+from pepd_pymoo.models._calibration import recalibrated
+from pepd_pymoo.models._wrappers import unwrap
+from pepd_pymoo.pool import align_members, check_names
 
 N_RANDOM_SIZES = 12
 MOST_CALIBRATED = 10_000  # rows times classes, for each subset

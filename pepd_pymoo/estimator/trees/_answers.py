@@ -12,7 +12,8 @@ from sklearn.utils import gen_even_slices
 from pepd_pymoo._compile._jit import kernel
 from pepd_pymoo._compile._threads import count_threads, in_threads
 from pepd_pymoo.estimator._settings import Settings
-from pepd_pymoo.pool import Adapter, Pool
+from pepd_pymoo.models._adapters import Adapter
+from pepd_pymoo.pool import Pool
 
 Floats = NDArray[np.float64]
 Matrix = Any  # rows as `Adapter.matrix` gives them: a float32 array or CSR matrix

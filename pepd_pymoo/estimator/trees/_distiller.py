@@ -9,12 +9,13 @@ from numpy.typing import NDArray
 from pepd_pymoo.estimator._rows import LabelledRows
 from pepd_pymoo.estimator._settings import Settings
 from pepd_pymoo.estimator._teacher import Teacher
-from pepd_pymoo.estimator.models import keep_members
 from pepd_pymoo.estimator.trees._answers import Floats, Trees
 from pepd_pymoo.estimator.trees._refit import refit_trees
 from pepd_pymoo.estimator.trees._synthetic import Index
 from pepd_pymoo.estimator.trees._transfer_set import TransferSet, draw_transfer_set
-from pepd_pymoo.pool import Adapter, unwrap
+from pepd_pymoo.models._adapters import Adapter
+from pepd_pymoo.models._keep import keep_members
+from pepd_pymoo.models._wrappers import unwrap
 
 
 class Distiller:

@@ -9,8 +9,8 @@ from sklearn import config_context
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.frozen import FrozenEstimator
 
-from pepd_pymoo.estimator._rows import take_rows
-from pepd_pymoo.pool import Unwrapped
+from pepd_pymoo._inputs._rows import take_rows
+from pepd_pymoo.models._wrappers import Unwrapped
 
 
 class _Frozen(FrozenEstimator):

@@ -21,7 +21,7 @@ from sklearn.model_selection import (
 )
 from sklearn.pipeline import Pipeline
 
-from pepd_pymoo.pool._adapters import Adapter, LibraryAdapter, adapter_for, check_fitted
+from pepd_pymoo.models._adapters import Adapter, LibraryAdapter, adapter_for, check_fitted
 
 
 class Wrapper(NamedTuple):

@@ -16,7 +16,9 @@ from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils import Bunch
 
 from pepd_pymoo._checks import check_choice
-from pepd_pymoo.pool import LibraryAdapter, Pool, check_names, unwrap
+from pepd_pymoo._inputs._arguments import check_names
+from pepd_pymoo.models._adapters import LibraryAdapter
+from pepd_pymoo.models._wrappers import unwrap
 
 ROUNDING = 1e-6  # Classes this close are tied, and a member may pick either.
 
@@ -38,7 +40,7 @@ def voting_rule(model: Any, X: Any = None, voting: str = "auto") -> str:
                 f"own rule, which is {own!r}."
             )
         return "auto"
-    classes = _all_classes(library)
+    classes = all_classes(library)
     if voting == "auto":
         members, X = _members(library).items(), None if X is None else unwrapped.transform(X)
         soft = all(_decides_by_probability(name, member, classes, X) for name, member in members)
@@ -50,23 +52,6 @@ def voting_rule(model: Any, X: Any = None, voting: str = "auto") -> str:
                 f"{classes.tolist()} in that order, for a soft vote. Use voting='hard'."
             )
     return voting
-
-
-def pool_of(model: Any, X: Any, y: Any, voting: str = "auto", **options: Any) -> Pool:
-    """Return the pool of `model`, under the rule by which `keep_members` will make it vote."""
-    voting = voting_rule(model, voting=voting)
-    pool = Pool.from_estimator(model, X, y, voting=voting, **options)
-    if voting != "auto" and pool.n_outputs > 1:
-        raise ValueError(
-            "y is multi-label, but a list of classifiers becomes a VotingClassifier, which gives "
-            "one label per row. Prune a forest, or search the members' Pool yourself."
-        )
-    if voting == "hard":
-        unlisted = ~np.isin(pool.classes, _all_classes(unwrap(model).adapter))
-        for name, votes in zip(pool.names, pool.votes, strict=True):
-            if unlisted[votes].any():
-                raise ValueError(f"Member {name!r} predicts labels that are not in its classes_.")
-    return pool
 
 
 def as_ensemble(model: Any, voting: str = "auto") -> Any:
@@ -81,7 +66,7 @@ def as_ensemble(model: Any, voting: str = "auto") -> Any:
         return unwrapped.wrap(
             _assemble(members, list(map(_answering_in_a_vector, library.members)))
         )
-    encoder = LabelEncoder().fit(_all_classes(library))
+    encoder = LabelEncoder().fit(all_classes(library))
     voters = library.members
     if voting == "hard":
         voters = [_answering_in_indices(member, encoder.classes_) for member in voters]
@@ -95,7 +80,7 @@ def _members(library: Any) -> dict[str, Any]:
     return dict(zip(names, library.members, strict=True))
 
 
-def _all_classes(library: Any) -> NDArray[Any]:
+def all_classes(library: Any) -> NDArray[Any]:
     known = {}
     for name, member in _members(library).items():
         classes = getattr(member, "classes_", None)

@@ -17,7 +17,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import Bunch, check_array
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from pepd_pymoo.pool._refusals import why_not
+from pepd_pymoo.models._refusals import why_not
 
 
 class Adapter:

@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from pepd_pymoo.pool import Adapter, unwrap
+from pepd_pymoo.models._adapters import Adapter
+from pepd_pymoo.models._wrappers import unwrap
 
 COST_UNITS = ("bytes", "nodes", "seconds")
 PICKLE_PROTOCOLS = (4, 5)  # Python's defaults before and from 3.14. Either can be the longer.

@@ -10,8 +10,11 @@ from sklearn.ensemble import VotingClassifier, VotingRegressor
 from sklearn.pipeline import Pipeline
 
 from pepd_pymoo._checks import check_masks
-from pepd_pymoo.estimator.models._library import as_ensemble
-from pepd_pymoo.pool import LibraryAdapter, align_members, check_member_values, check_names, unwrap
+from pepd_pymoo._inputs._alignment import align_members
+from pepd_pymoo._inputs._arguments import check_member_values, check_names
+from pepd_pymoo.models._adapters import LibraryAdapter
+from pepd_pymoo.models._library import as_ensemble
+from pepd_pymoo.models._wrappers import unwrap
 
 
 def keep_members(model: Any, mask: ArrayLike, *, weights: Any = None, voting: str = "auto") -> Any:
