@@ -8,7 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 from pymoo.core.algorithm import Algorithm
 
+from pepd_pymoo.algorithms.running._capped import true_scores
+from pepd_pymoo.algorithms.running._checked import CheckedAlgorithm
 from pepd_pymoo.algorithms.running._driver import ArchiveAlgorithm, CheckpointCallback
+from pepd_pymoo.algorithms.running._variables import to_masks
 
 
 class Snapshot(NamedTuple):
@@ -93,7 +96,10 @@ def distinct_front(algorithm: Algorithm) -> tuple[np.ndarray, NDArray[np.float64
     feasible = [individual for individual in algorithm.opt if individual.feas]
     if not feasible:
         return np.empty((0, algorithm.problem.n_var), bool), np.empty((0, algorithm.problem.n_obj))
-    X, F = np.array([each.X for each in feasible]), np.array([each.F for each in feasible], float)
+    X = np.array([each.X for each in feasible])
+    if isinstance(algorithm, CheckedAlgorithm):
+        X = to_masks(algorithm.problem, X).astype(bool)
+    F = np.array([true_scores(each) for each in feasible], float)
     rows = np.flatnonzero(moocore.is_nondominated(F))
     rows = rows[np.lexsort(F[rows].T)]
     return X[rows], F[rows]

@@ -64,6 +64,7 @@ class Term(NamedTuple):
     is_slow: bool = False
     # For a user's function, in place of `state`. It is told whether to remember new answers.
     new_caller: Callable[[bool], Caller] | None = None
+    count_answers: Callable[[], int] | None = None  # that such a function has given so far
 
 
 def new_query(n_members: int, most_moves: int) -> Query:

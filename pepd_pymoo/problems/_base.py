@@ -137,6 +137,11 @@ class TermProblem(Problem):
         """Whether an objective calls a user's function for each subset."""
         return self._calls_functions(self._objectives)
 
+    def _count_answers(self) -> int | None:
+        """Return how many subsets a user's function has answered, or None if there is none."""
+        terms = self._terms(self._objectives)
+        return max((term.count_answers() for term in terms if term.count_answers), default=None)
+
     def scorer(self, names: Sequence[str] | None = None, recall: Recall = Recall.MASKS) -> Scorer:
         """Return a scorer of the caller's own, by default for the objectives."""
         names = names or self._objectives

@@ -171,6 +171,25 @@ def test_forbidden_subsets_do_not_upset_a_search(make, penalty):
     assert result.F.tolist() == [[penalty, 1], [best[1], 2], [best[2], 3], [best[3], 4]]
 
 
+def test_ftol_and_a_trace_work_while_a_forbidden_subset_is_on_the_front(make):
+    def worth(mask):
+        return -PRICES[0, mask].sum() if mask.sum() > 1 else np.inf
+
+    trace = Trace()
+    result = minimize(
+        SubsetProblem(worth, 12), make(), TERMINATIONS["ftol"], seed=1, callback=trace
+    )
+    assert_array_equal(trace.snapshots[-1].F, result.F)
+    assert_array_equal(result.opt.get("F"), result.F)
+    assert np.isfinite(result.algorithm.opt.get("F")).all()
+
+
+def test_named_bits_run_under_pymoos_default_termination(make):
+    trace = Trace()
+    result = minimize(of_named_bits(), make(), TERMINATIONS["default"], seed=1, callback=trace)
+    assert [[x[name] for name in NAMES] for x in result.X] == trace.masks[-1].tolist()
+
+
 class Clock:
     """Stands in for Python's clocks. Only a call of `slow` moves it, by ten seconds."""
 
@@ -202,6 +221,18 @@ def test_a_time_limit_is_late_by_two_slow_evaluations_at_most(make, clock, n_cal
     result = minimize(problem, make(), ("time", 10 * n_calls - 5), seed=1)
     assert n_calls <= clock.n_calls <= n_calls + 1
     assert len(result.X) >= 1
+
+
+def test_remembered_answers_do_not_make_a_time_limit_late(make, clock):
+    class Subclass(SubsetProblem):
+        def _evaluate(self, X, out, *args, **kwargs):
+            super()._evaluate(X, out, *args, **kwargs)
+
+    problem = Subclass(lambda mask: -clock.slow(mask), 12)
+    minimize(problem, make(), ("n_eval", 40), seed=1)
+    clock.n_calls = 0
+    minimize(problem, make(), ("time", 5), seed=1)
+    assert 1 <= clock.n_calls <= 2
 
 
 @pytest.mark.parametrize("n_quick", [0, 30, 400])

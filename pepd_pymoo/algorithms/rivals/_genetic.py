@@ -24,6 +24,7 @@ from pepd_pymoo.algorithms.rivals._operators import (
     binary_operators,
     every_mask,
 )
+from pepd_pymoo.algorithms.running._capped import LARGEST_SCORE, cap, uncapped
 from pepd_pymoo.algorithms.running._checked import CheckedAlgorithm
 from pepd_pymoo.algorithms.running._limits import Pace, RunLimits, limits_ahead
 from pepd_pymoo.algorithms.running._protocol import size_range
@@ -34,8 +35,6 @@ from pepd_pymoo.algorithms.running._variables import (
     to_masks,
     to_variables,
 )
-
-LARGEST_SCORE = 1e100  # pymoo scales and squares scores, which larger ones do not survive.
 
 
 class Preset(CheckedAlgorithm, GeneticAlgorithm):
@@ -86,9 +85,9 @@ class Preset(CheckedAlgorithm, GeneticAlgorithm):
         while n_done < len(infills):
             size = self._pace.batch_size if deadline < math.inf else len(infills)
             batch = infills[n_done : n_done + size]
-            began = time.perf_counter()
+            self._pace.start_batch(self.problem)
             self.evaluator.eval(self.problem, batch, algorithm=self)
-            self._pace.record(len(batch), time.perf_counter() - began)
+            self._pace.end_batch(self.problem, len(batch))
             n_done += len(batch)
             if time.time() >= deadline:
                 break
@@ -108,9 +107,16 @@ class Preset(CheckedAlgorithm, GeneticAlgorithm):
                 infills.set("X", to_masks(self.problem, infills.get("X")).astype(bool))
             F = np.array([individual.F for individual in infills])
             for individual in infills[(F > LARGEST_SCORE).any(axis=1)]:
-                individual.set("true_F", individual.F)
-                individual.F = np.minimum(individual.F, LARGEST_SCORE)
+                cap(individual)
         return super().advance(infills, **options)
+
+    def _set_optimum(self) -> None:
+        # Terminations and callbacks read it beside the problem's own bounds.
+        self.opt = self._declared_copy(self._optimum())
+
+    def _optimum(self) -> Population:
+        super()._set_optimum()
+        return self.opt
 
     def result(self) -> Result:
         if self.opt is not None:
@@ -118,9 +124,9 @@ class Preset(CheckedAlgorithm, GeneticAlgorithm):
             self.opt = self.opt[distinct]
         result = super().result()
         if result.opt is not None:
-            result.pop = self._as_reported(result.pop)
-            result.opt = self._as_reported(result.opt)
-            is_single = result.X.ndim == 1  # pymoo's form for the one optimum of one objective
+            result.pop = uncapped(self._declared_copy(result.pop))
+            result.opt = uncapped(result.opt)
+            is_single = result.F.ndim == 1  # pymoo's form for the one optimum of one objective
             result.X, result.F = (result.opt[0] if is_single else result.opt).get("X", "F")
         return result
 
@@ -129,13 +135,10 @@ class Preset(CheckedAlgorithm, GeneticAlgorithm):
             return pop
         return pop.set("X", to_variables(self.problem, pop.get("X").astype(bool)))
 
-    def _as_reported(self, pop: Population) -> Population:
-        if takes_masks(self.problem) and not any("true_F" in each.data for each in pop):
+    def _declared_copy(self, pop: Population) -> Population:
+        if takes_masks(self.problem):
             return pop
-        copies = Population([copy.copy(individual) for individual in pop])
-        for individual in copies:
-            individual.F = individual.data.get("true_F", individual.F)
-        return self._as_declared(copies)
+        return self._as_declared(Population([copy.copy(individual) for individual in pop]))
 
 
 class CoinFlipPreset(Preset):
@@ -206,9 +209,9 @@ class NSGA3(Preset, nsga3.NSGA3):
             self.survival.norm = RangeNormalization()
         super()._setup(problem, **options)
 
-    def _set_optimum(self, **_: Any) -> None:
+    def _optimum(self) -> Population:
         # pymoo's would report at most one point for each direction.
-        self.opt = filter_optimum(self.pop, least_infeasible=True)
+        return filter_optimum(self.pop, least_infeasible=True)
 
 
 def _less_violation(pop: Population, pairs: NDArray[np.intp], **_: Any) -> NDArray[np.intp]:

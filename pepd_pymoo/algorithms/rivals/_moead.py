@@ -24,7 +24,6 @@ class MOEAD(Preset):
     """What `moead` returns. `pop[i]` is the best mask for the direction `ref_dirs[i]`."""
 
     pop: Any
-    opt: Any
     pop_size: int
     ref_dirs: Any
     n_neighbors: int
@@ -55,7 +54,7 @@ class MOEAD(Preset):
         super()._setup(problem, **options)
 
     def _initialize_advance(self, infills: Any = None, **_: Any) -> None:
-        self.opt = Population()
+        self._external = Population()
         self._keep_best(infills, np.ones((len(infills), len(self.ref_dirs)), bool))
 
     def _infill(self) -> Population | None:
@@ -84,11 +83,11 @@ class MOEAD(Preset):
 
     def _keep_best(self, entrants: Population, competes: NDArray[np.bool_]) -> None:
         """Update the front, and give direction j the best entrant i with `competes[i, j]`."""
-        known = Population.merge(entrants, self.opt)
+        known = Population.merge(entrants, self._external)
         F, violation = known.get("F"), known.get("CV")[:, 0]
         least = np.flatnonzero(violation == violation.min())
         front = least[moocore.is_nondominated(F[least])]
-        self.opt = known[front]
+        self._external = known[front]
 
         norm = RangeNormalization()
         norm.update(F, front)
@@ -99,5 +98,6 @@ class MOEAD(Preset):
         order = np.lexsort((values, violation[entrant], direction))
         self.pop = entrants[entrant[order][np.unique(direction[order], return_index=True)[1]]]
 
-    def _set_optimum(self) -> None:
-        """`opt` is the paper's external population, which `_keep_best` has updated."""
+    def _optimum(self) -> Population:
+        """Return the paper's external population, which `_keep_best` has updated."""
+        return self._external

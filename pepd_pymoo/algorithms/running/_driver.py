@@ -1,5 +1,6 @@
 """Runs a search as a pymoo algorithm."""
 
+import copy
 import math
 import sys
 import time
@@ -18,6 +19,7 @@ from pymoo.termination.collection import TerminationCollection
 
 from pepd_pymoo._checks import check_flag, check_keywords
 from pepd_pymoo.algorithms._archive import ScoredMasks
+from pepd_pymoo.algorithms.running._capped import cap, uncapped
 from pepd_pymoo.algorithms.running._checked import RUN_KEYWORDS, CheckedAlgorithm
 from pepd_pymoo.algorithms.running._evaluated import EvaluatedMasks
 from pepd_pymoo.algorithms.running._limits import (
@@ -125,7 +127,11 @@ class ArchiveAlgorithm(CheckedAlgorithm):
             return None
         if self._opt_built_at != self._search.n_eval:
             masks, F, _ = self.front()
-            self._opt = self._evaluated.population(masks, F, self.problem)
+            opt = self._evaluated.population(masks, F, self.problem)
+            for row in np.flatnonzero(np.isposinf(F).any(axis=1)):  # which ftol turns into NaN
+                opt[row] = copy.copy(opt[row])
+                cap(opt[row])
+            self._opt = opt
             self._opt_built_at = self._search.n_eval
         return self._opt
 
@@ -143,6 +149,10 @@ class ArchiveAlgorithm(CheckedAlgorithm):
             )
         self.evaluator.n_eval = self._search.n_eval
         result = super().result()
+        if result.opt is not None and np.isposinf(self.front().F).any():
+            result.pop = uncapped(result.pop)
+            result.opt = uncapped(result.opt)
+            result.F = result.pop.get("F")
         result.algorithm = self
         return result
 
@@ -230,14 +240,14 @@ class ArchiveAlgorithm(CheckedAlgorithm):
     def _evaluate_batch(self, limits: RunLimits) -> None:
         masks = self._ask(limits)
         if len(masks):
-            began = time.perf_counter()
+            self._pace.start_batch(self.problem)
             out = self.problem.evaluate(
                 to_variables(self.problem, masks),
                 return_values_of=["F", "G", "H"],
                 return_as_dictionary=True,
                 algorithm=self,
             )
-            self._pace.record(len(masks), time.perf_counter() - began)
+            self._pace.end_batch(self.problem, len(masks))
             self._search.tell(self._evaluated.add_output(masks, out))
 
     def _ask(self, limits: RunLimits) -> np.ndarray:
@@ -292,7 +302,7 @@ class ArchiveAlgorithm(CheckedAlgorithm):
     def _infill(self) -> Population | None:
         self._asked_limits = self._limits()
         self._asked_masks = self._ask(self._asked_limits)
-        self._asked_at = time.perf_counter()
+        self._pace.start_batch(self.problem)
         if not len(self._asked_masks):
             return None
         return Population.new(X=to_variables(self.problem, self._asked_masks))
@@ -304,7 +314,7 @@ class ArchiveAlgorithm(CheckedAlgorithm):
         if infills is not None:
             masks = self._asked_masks[: len(infills)]
             scores = self._evaluated.add_infills(masks, infills, self.problem)
-            self._pace.record(len(masks), time.perf_counter() - self._asked_at)
+            self._pace.end_batch(self.problem, len(masks))
             self._asked_masks = self._asked_masks[len(infills) :]
             self._search.tell(scores)
 

@@ -6,12 +6,15 @@ import time
 from collections.abc import Iterator
 from typing import Any, NamedTuple, Self
 
+from pymoo.core.problem import Problem
 from pymoo.core.termination import TerminateIfAll, Termination
 from pymoo.termination.max_eval import MaximumFunctionCallTermination
 from pymoo.termination.max_gen import MaximumGenerationTermination
 from pymoo.termination.max_time import TimeBasedTermination
 from pymoo.termination.xtol import DesignSpaceTermination
 from pymoo.util.misc import termination_from_tuple
+
+from pepd_pymoo.algorithms.running._protocol import count_answers
 
 BATCH_SECONDS = 0.25  # that one call of a problem's `evaluate` should take under a time limit
 
@@ -71,15 +74,24 @@ def counts_generations(termination: Termination) -> bool:
 class Pace:
     """Says how many masks `evaluate` may get at once, since nothing can cut a call of it short.
 
-    The size starts at 1 and at most doubles. It goes by the slowest batch so far, because quick
-    answers, such as remembered ones, say nothing about the next.
+    The size starts at 1 and at most doubles. It goes by the slowest batch so far. Answers that
+    the problem remembers, also from an earlier run, say nothing about the next and do not count.
     """
 
     def __init__(self) -> None:
         self.batch_size = 1
         self._slowest: float | None = None  # seconds per mask
 
-    def record(self, n_masks: int, seconds: float) -> None:
+    def start_batch(self, problem: Problem) -> None:
+        self._n_answers = count_answers(problem)
+        self._began = time.perf_counter()
+
+    def end_batch(self, problem: Problem, n_masks: int) -> None:
+        seconds = time.perf_counter() - self._began
+        if self._n_answers is not None:
+            n_masks = min((count_answers(problem) or 0) - self._n_answers, n_masks)
+        if n_masks <= 0:
+            return
         if self._slowest is None:  # The first call may compile or load something.
             self._slowest = 1e-9
             return

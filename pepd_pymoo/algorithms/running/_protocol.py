@@ -24,6 +24,8 @@ class SubsetProtocol(Protocol):
 
     def scorer(self, names: Sequence[str] | None = None, recall: Recall = ...) -> Scorer: ...
 
+    def _count_answers(self) -> int | None: ...
+
 
 def as_subsets(problem: Problem) -> SubsetProtocol | None:
     """Return the problem if it meets the protocol. pymoo's wrappers pass what they wrap on."""
@@ -40,6 +42,12 @@ def known_work(problem: Problem) -> float | None:
     """Return the work of a neighbour, or None if it runs a user's code."""
     subsets = as_subsets(problem)
     return None if subsets is None or subsets.calls_functions else subsets.work
+
+
+def count_answers(problem: Problem) -> int | None:
+    """Return how many answers of a user's function the problem remembers, if it has a function."""
+    subsets = as_subsets(problem)
+    return None if subsets is None else subsets._count_answers()
 
 
 def is_heavy(problem: Problem) -> bool:

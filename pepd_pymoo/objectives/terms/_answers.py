@@ -32,6 +32,11 @@ class Answers:
         self._lock = Lock()
         _ = _copy_answers.address  # Compile now, so that no search's time limit pays for it.
 
+    def count(self) -> int:
+        """Return how many answers the table holds."""
+        slots, room = self._table.state
+        return len(slots) // 2 - int(room[0])
+
     def with_room(self) -> Packed[AnswerTable]:
         """Return the current table. One that it replaces stays full, so its users come back."""
         with self._lock:

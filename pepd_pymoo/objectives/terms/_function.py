@@ -180,7 +180,15 @@ def function_term(
     def new_caller(remembers: bool) -> FunctionCaller:
         return FunctionCaller(function, new_input(), answers, remembers)
 
-    return Term(_score, (), worst, unit=0.0, is_slow=True, new_caller=new_caller)
+    return Term(
+        _score,
+        (),
+        worst,
+        unit=0.0,
+        is_slow=True,
+        new_caller=new_caller,
+        count_answers=answers.count,
+    )
 
 
 class Neighbour(NamedTuple):
