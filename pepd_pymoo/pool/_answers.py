@@ -1,12 +1,12 @@
 """Checks of one member's numbers: its probabilities, or its values in regression."""
 
-import re
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pepd_pymoo._inputs._alignment import is_numbering, is_pandas
+from pepd_pymoo._inputs._headings import find_class_columns, is_for_first_class
 from pepd_pymoo._inputs._labels import as_array, show
 
 FLOAT32_NOISE = 1e-5
@@ -80,15 +80,15 @@ def rounding_of_sum(n_classes: int) -> float:
     return min(ROUNDING_PER_CLASS * n_classes, MAX_ROUNDING) + FLOAT32_NOISE
 
 
-def column_classes(source: str, answer: Any, classes: list[Any]) -> list[Any] | None:
+def column_classes(source: str, answer: Any, classes: list[Any], member: str) -> list[Any] | None:
     """Return the class of each column of a pandas object, or None if its headings name none."""
     if not is_pandas(answer):
         return None
     headings = list(answer.columns) if answer.ndim == 2 else [answer.name]
     if len(headings) == 1:
-        # A number may be a member's, so only text says that the first class is meant.
-        first = len(classes) == 2 and isinstance(headings[0], str) and headings[0] == classes[0]
-        return classes[::-1] if first else None
+        # A Series under the member's own name is a column of a table of members, as in a file.
+        is_named = isinstance(headings[0], str) and (answer.ndim == 2 or headings[0] != member)
+        return classes[::-1] if is_named and is_for_first_class(headings[0], classes) else None
     if is_numbering(answer.columns):
         if headings != classes and set(headings) == set(classes):
             raise ValueError(
@@ -102,26 +102,13 @@ def column_classes(source: str, answer: Any, classes: list[Any]) -> list[Any] | 
     if len(set(named)) == len(headings):
         return named
     if len(headings) == len(classes):
-        for spelling in (by_text, {str(at): label for at, label in enumerate(classes)}):
-            if spelt := _spelt_alike(headings, spelling):
-                return spelt
+        for found in find_class_columns(list(map(str, headings)), classes, numbered=classes):
+            return sorted(classes, key=found.positions.__getitem__)
     if named:
         raise ValueError(
             f"{source} has the columns {show(headings)}, but the classes are {show(classes)}. "
             "Head each column with its class, or use .to_numpy() to match by position."
         )
-    return None
-
-
-def _spelt_alike(headings: list[Any], classes: dict[str, Any]) -> list[Any] | None:
-    """Read headings such as "p_cat" and "p_dog": the same words around each of the `classes`."""
-    texts = [str(heading).casefold() for heading in headings]
-    for text in classes:
-        for match in re.finditer(re.escape(text.casefold()), texts[0]):
-            before, after = texts[0][: match.start()], texts[0][match.end() :]
-            meaning = {before + own.casefold() + after: label for own, label in classes.items()}
-            if len({meaning[text] for text in texts if text in meaning}) == len(texts):
-                return [meaning[text] for text in texts]
     return None
 
 

@@ -82,6 +82,7 @@ class VoteCollector:
         self._headings = Axis("columns", strict=False)
         self._votes = np.empty((len(axes.names), y.size), self._code_dtype)
         self._soft: NDArray[np.float64] | None = None
+        self._given_probabilities = False
         self._admit("y", self._y_labels)
 
     def declare(self, classes_by_member: Sequence[list[Any] | None]) -> None:
@@ -124,7 +125,8 @@ class VoteCollector:
         """Record a member's probabilities, whose classes are `columns` unless headings differ."""
         source, n_classes = self._layout.describe(member), len(self.codes)
         if not self._multilabel:
-            if (named := column_classes(source, answer, columns)) is None:
+            named = column_classes(source, answer, columns, self._layout.names[member])
+            if named is None:
                 answer = self._headings.align(source, answer, axis=1)
             columns = named or columns
         table = check_probabilities(source, answer, self._layout.y.shape, len(columns))
@@ -135,6 +137,7 @@ class VoteCollector:
 
     def add_checked(self, member: int, table: NDArray[np.float64]) -> None:
         """Record a column for each class, or the second of two as a vector."""
+        self._given_probabilities = True
         if self._soft is None:
             if is_one_hot(table):
                 self._votes[member] = most_probable(table)
@@ -163,6 +166,7 @@ class VoteCollector:
         classes = label_array(list(self.codes), self._dtype)
         y = classes.take(truth).reshape(self._layout.y.shape)
         fields = self._layout.fields | {"classes": classes, "y": y, "truth": truth}
+        fields["_given_probabilities"] = self._given_probabilities
         if self._soft is None:
             return fields | {"votes": self._votes}
         return fields | {"probabilities" if self._soft.ndim == 3 else "_positive": self._soft}

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -61,6 +61,7 @@ class Pool(Record):
     truth: NDArray[np.unsignedinteger]
     values: NDArray[np.float64] | None = None
     _positive: NDArray[np.float64] | None = None
+    _given_probabilities: bool = False  # Those that are all 0 or 1 are stored as votes.
     member_weights: NDArray[np.float64] | None
     sample_weight: NDArray[np.float64] | None
 
@@ -170,6 +171,13 @@ class Pool(Record):
     @property
     def n_members(self) -> int:
         return len(self.names)
+
+    @property
+    def kind(self) -> Literal["labels", "probabilities", "values"]:
+        """What the members gave. Probabilities count as such even if all of them are 0 or 1."""
+        if self.is_regression:
+            return "values"
+        return "probabilities" if self._given_probabilities or self.is_soft else "labels"
 
     @property
     def is_regression(self) -> bool:

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from pepd_pymoo._inputs._headings import fold
 from pepd_pymoo.tables._column import Column
-from pepd_pymoo.tables._labels import GAP_WORDS, as_array, fold, has_text, read_target
+from pepd_pymoo.tables._labels import GAP_WORDS, as_array, has_text, read_target
 from pepd_pymoo.tables._messages import leave_out, quote
 from pepd_pymoo.tables._numbers import MANY, Numbers, check_not_id, check_target, read_numbers
 from pepd_pymoo.tables._table import Table

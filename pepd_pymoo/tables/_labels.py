@@ -10,8 +10,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from pepd_pymoo._inputs._headings import fold
 from pepd_pymoo.tables._column import Column
 from pepd_pymoo.tables._messages import leave_out, quote
+from pepd_pymoo.tables._numbers import is_fraction
 
 Label = int | str
 MANY_ROWS = 50  # With fewer, a class of one row is nothing unusual.
@@ -26,7 +28,10 @@ _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d{1,3})?", re.ASCII)
 def as_label(text: str) -> Label | None:
     """Return one label for every spelling of a whole number, and None for a fraction."""
     plain = unicodedata.normalize("NFKC", text).replace("\N{MINUS SIGN}", "-")
-    if not _NUMBER.fullmatch(plain) or abs(number := Decimal(plain.replace(",", "."))) >= 2**63:
+    if not _NUMBER.fullmatch(plain):  # It may still be a number, with thousands separators.
+        return None if is_fraction(plain) else text
+    number = Decimal(plain.replace(",", "."))
+    if abs(number) >= 2**63:
         return text
     return int(number) if number == int(number) else None
 
@@ -100,9 +105,3 @@ def _missing(text: str, what: str) -> str:
 
 def has_text(labels: Iterable[Label]) -> bool:
     return any(isinstance(label, str) for label in labels)
-
-
-def fold(label: Label) -> str:
-    """Return what a label has in common with its sloppy spellings."""
-    text = unicodedata.normalize("NFKC", str(label)).casefold()
-    return text.removesuffix(".") or text

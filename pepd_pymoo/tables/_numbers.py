@@ -49,10 +49,24 @@ def _readings(column: Column) -> dict[str, Numbers]:
     return {mark: own[indices] for mark, own in both.items() if np.isnan(own).sum() == fewest}
 
 
-def _parse(cells: pa.Array, mark: str, other: str) -> Numbers:
+def is_fraction(text: str) -> bool:
+    """Tell whether a text is a number whose decimals are not all 0, under either decimal mark."""
+    matches = (pattern.fullmatch(text) for pattern in _NUMBERS)
+    return any(match and (match["decimals"] or "").strip(".,0") for match in matches)
+
+
+def _pattern(mark: str, other: str) -> str:
+    """Return the pattern of a number with this decimal mark. The `other` may mark thousands."""
     whole = rf"(\d+|[1-9]\d{{0,2}}([{other}]\d\d)*([{_SPACERS}{other}]\d{{3}})+)"  # or 1,23,456
-    pattern = f"^[-+\N{MINUS SIGN}]?({whole}([{mark}][0-9]*)?|[{mark}][0-9]+)([eE][-+]?[0-9]+)?$"
-    fits = pc.match_substring_regex(cells, pattern)
+    digits = f"({whole}(?P<decimals>[{mark}][0-9]*)?|[{mark}][0-9]+)"
+    return f"^[-+\N{MINUS SIGN}]?{digits}([eE][-+]?[0-9]+)?$"
+
+
+_NUMBERS = re.compile(_pattern(".", ","), re.ASCII), re.compile(_pattern(",", "."), re.ASCII)
+
+
+def _parse(cells: pa.Array, mark: str, other: str) -> Numbers:
+    fits = pc.match_substring_regex(cells, _pattern(mark, other))
     plain = pc.replace_substring_regex(cells.filter(fits), f"[{_SPACERS}{other}]", "")
     plain = pc.replace_substring(pc.replace_substring(plain, mark, "."), "\N{MINUS SIGN}", "-")
     values = np.full(len(cells), np.nan)

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.tree import DecisionTreeClassifier
 
 from pepd_pymoo.pool import MAX_PROBABILITIES, Pool
 
@@ -138,3 +139,20 @@ def test_too_many_probabilities_are_refused():
     probabilities = np.broadcast_to(0.01, (1_000, n_samples, 100))
     with pytest.raises(ValueError, match="limit is 500,000,000"):
         Pool.from_probabilities(probabilities, np.arange(n_samples) % 100)
+
+
+def test_a_pool_remembers_what_it_was_built_from():
+    y = [0, 1, 1]
+    certain = [[0.0, 1.0, 0.0], [1.0, 1.0, 1.0]]
+    X = [[0], [1], [2]]
+    trees = [DecisionTreeClassifier().fit(X, y)] * 2
+    for kind, pool in [
+        ("labels", Pool(certain, y)),
+        ("labels", Pool.from_estimator(trees, X, y)),
+        ("values", Pool.from_values(certain, y)),
+        ("probabilities", Pool.from_probabilities(certain, y)),
+        ("probabilities", Pool.from_probabilities([certain[0], [0.2, 0.7, 0.6]], y)),
+        ("probabilities", Pool.from_estimator(trees, X, y, voting="soft")),
+    ]:
+        derived = pool.with_member_weights([1, 2]).take_rows([0, 1]).select([True, False])
+        assert pool.kind == pickle.loads(pickle.dumps(derived)).kind == kind

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
+from pepd_pymoo import Pool
 from pepd_pymoo.tables import TableError, read_costs, read_predictions
 
 N = 60
@@ -274,3 +275,48 @@ def test_both_classes_of_one_member_do_not_pass_for_two_members():
 def test_costs_may_name_the_members_files():
     Path("costs.csv").write_text("member,cost\nsvm.npy,2\nknn.csv,1\n")
     assert read_costs("costs.csv", ["knn", "svm"]).tolist() == [1, 2]
+
+
+@pytest.mark.parametrize(
+    ("classes", "columns"),
+    [
+        (["cat", "dog"], {"p_cat": 0.25}),
+        (["cat", "dog"], {"P(Cat)": 0.25}),
+        (["cat", "dog"], {"p_dog": 0.75}),
+        (["cat", "dog"], {"bobcat": 0.75}),
+        (["not spam", "spam"], {"p_not spam": 0.25}),
+        ([False, True], {"p_false": 0.25}),
+        ([0, 1], {"fold_0": 0.75}),
+        (["sea lion", "seal"], {"p.seal": 0.75, "p.sea.lion": 0.25}),
+        ([3, 7], {"p_07": 0.75, "p_03": 0.25}),
+        (["cat", "dog"], {"p1": 0.75, "p0": 0.25}),
+    ],
+)
+def test_a_heading_means_the_same_in_a_file_and_in_a_frame(classes, columns):
+    frame = pd.DataFrame(columns, index=range(2))
+    frame.to_csv("oof/knn.csv", index=False)
+    pd.DataFrame({"y": classes}).to_csv("y.csv", index=False)
+    from_file = read_predictions("oof", "y", labels="y.csv").pool()
+    from_frame = Pool.from_probabilities([frame], classes)
+    assert from_file.positive.tolist() == from_frame.positive.tolist() == [[0.75, 0.75]]
+
+
+def test_certain_probabilities_in_files_are_still_probabilities():
+    save("oof/tree.csv", {"y": ["cat", "dog"], "cat": [1, 0], "dog": [0, 1]}, ids=None)
+    assert read_predictions("oof", "y").pool().kind == "probabilities"
+
+
+@pytest.mark.parametrize("marks", [",.", ".,", " ,", "'."])
+@pytest.mark.parametrize(("unit", "target_decimals"), [(1e3, 2), (1e6, 2), (1e6, 0)])
+def test_values_may_have_thousands_separators(marks, unit, target_decimals):
+    y, member = (unit * np.random.default_rng(0).uniform(2, 9, (2, N))).round(2)
+    y = y.round(target_decimals)
+    spelling = str.maketrans(",.", marks)
+    columns = {
+        "y": [f"{value:,.{target_decimals}f}".translate(spelling) for value in y],
+        "knn": [f"{value:,.2f}".translate(spelling) for value in member],
+    }
+    save("wide.csv", columns, ids=None)
+    pool = read_predictions("wide.csv", "y").pool()
+    assert_array_equal(pool.y, y)
+    assert_array_equal(pool.values, [member])

@@ -1,14 +1,14 @@
 """Members' columns as labels, probabilities or values."""
 
-import re
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from pepd_pymoo._inputs._headings import is_for_first_class
 from pepd_pymoo.pool import in_order
 from pepd_pymoo.tables._column import Column
-from pepd_pymoo.tables._labels import Label, as_array, as_label, fold, has_text, read_target
+from pepd_pymoo.tables._labels import Label, as_array, as_label, has_text, read_target
 from pepd_pymoo.tables._messages import TableError, leave_out, listing, quote
 from pepd_pymoo.tables._numbers import (
     MANY,
@@ -73,7 +73,7 @@ class Members:
     def _read_single(self, column: Column, values: Numbers, is_wide: bool) -> Numbers:
         if len(self.classes) == 2:
             values = read_probabilities([column], [values])
-            is_for_first = not is_wide and self._named_class(column) == self.classes[0]
+            is_for_first = not is_wide and is_for_first_class(column.name, self.classes)
             return 1 - values if is_for_first else values
         if self._misfit is None:
             row = (values != values.round()).argmax()
@@ -84,15 +84,6 @@ class Members:
             )
             self._misfit = column.refusal(problem, row)
         return _complete(column, values)
-
-    def _named_class(self, column: Column) -> str | None:
-        """Return the class that a column's name ends in. A number there may be a fold or a seed."""
-        texts = sorted((label for label in self.classes if isinstance(label, str)), key=len)
-        name = fold(column.name)
-        named = [
-            text for text in texts if re.search(rf"(^|[\W_]){re.escape(fold(text))}\)?$", name)
-        ]
-        return named[-1] if named else None
 
     def close(self) -> tuple[str, Outputs, NDArray[Any] | None, NDArray[Any] | None]:
         """Return the kind, the members' outputs, the truth and the classes."""
@@ -164,7 +155,8 @@ def classes_of(truth: Column, positive: Label | None) -> list[Label]:
     if has_fractions(truth):
         return []
     classes = in_order({label for text in truth.texts if (label := as_label(text)) is not None})
-    if has_text(classes):
+    # Whole numbers with thousands separators are text too, but may yet turn out to be values.
+    if has_text(classes) and np.isnan(read_numbers([truth])[0]).any():
         read_target(truth)  # Name a slip now, before the members are blamed for lacking its class.
     if positive is None:
         return classes

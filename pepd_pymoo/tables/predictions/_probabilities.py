@@ -1,12 +1,12 @@
 """Columns as probabilities, and the classes that their names stand for."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import pairwise, product
+from itertools import pairwise
 
 import numpy as np
 
+from pepd_pymoo._inputs._headings import find_class_columns
 from pepd_pymoo.pool import ProbabilityError, as_probabilities, in_order, rounding_of_sum
 from pepd_pymoo.tables._column import Column
 from pepd_pymoo.tables._labels import Label, as_label, has_text
@@ -30,27 +30,10 @@ def class_groups(
 
     If `by_index`, groups follow that count the sorted classes from 0, as `predict_proba` does.
     """
-    spellings = [{_loose(str(own)): own for own in classes} | {str(own): own for own in classes}]
-    for form in () if has_text(classes) else ("{}_0", "{:02}", "{:03}"):
-        spellings[0] |= {form.format(label): label for label in classes}
-    if by_index:
-        spellings.append({str(at): label for at, label in enumerate(in_order(classes))})
-    for spelt in spellings:
-        groups: dict[tuple[str, str], Group] = defaultdict(dict)
-        for column, length in product(columns, sorted(set(map(len, spelt)))):
-            name = column.name
-            for start in range(max(len(name) - 200, 0), len(name) - length + 1):
-                word = name[start : start + length]
-                if (label := spelt.get(word, spelt.get(_loose(word)))) is not None:
-                    groups[name[:start], name[start + length :]].setdefault(label, column)
-        for around in sorted(groups, key=lambda around: len(around[1])):
-            if len(groups[around]) == len(classes) > 1:
-                yield *around, {label: groups[around][label] for label in classes}
-
-
-def _loose(text: str) -> str:
-    """Drop what programs change when they make a name of a class."""
-    return text.casefold().replace(" ", "_").replace(".", "_")
+    headings = [column.name for column in columns]
+    numbered = in_order(classes) if by_index else []
+    for before, after, positions in find_class_columns(headings, classes, numbered):
+        yield before, after, {label: columns[at] for label, at in positions.items()}
 
 
 def wide_members(columns: list[Column], classes: Sequence[Label]) -> dict[str, Column | Group]:
