@@ -15,7 +15,7 @@ from sklearn.model_selection import cross_val_predict
 from sklearn.preprocessing import scale
 
 from pepd_pymoo import Pool
-from pepd_pymoo.pool import check_sense
+from pepd_pymoo.blending._sense import check_members
 
 MOST_ROWS, DRAWS = 1200, 10
 CLASSIFICATION = "credit-g diabetes heart ionosphere kr-vs-kp magic segment spambase vehicle vote"
@@ -86,7 +86,7 @@ def is_flagged(members: Members, y: np.ndarray, rows: np.ndarray) -> bool:
     else:
         pool = Pool.from_probabilities(members, y[rows], classes=range(y.max() + 1))
     try:
-        said = " ".join(check_sense(pool, ""))
+        said = " ".join(check_members(pool)[1])
     except ValueError as error:
         said = str(error)
     return "'odd'" in said if "odd" in members else bool(said)

@@ -2,6 +2,5 @@
 
 from pepd_pymoo.blending._algorithm import BlendSearch
 from pepd_pymoo.blending._blend import Blend, blend
-from pepd_pymoo.blending._folds import split_rows
 
-__all__ = ["Blend", "BlendSearch", "blend", "split_rows"]
+__all__ = ["Blend", "BlendSearch", "blend"]

@@ -2,13 +2,14 @@
 
 from typing import Any
 
+import numpy as np
 from pymoo.core.algorithm import Algorithm
 from pymoo.core.population import Population
 from pymoo.core.problem import Problem
 from pymoo.termination.max_gen import MaximumGenerationTermination
 from pymoo.util.display.multi import MultiObjectiveOutput
 
-from pepd_pymoo.blending._front import find_front
+from pepd_pymoo.blending._front import find_front, improves_ranking
 from pepd_pymoo.problems import EnsemblePruningProblem
 
 
@@ -16,6 +17,8 @@ class BlendSearch(Algorithm):
     """The local search of `blend`, for an `EnsemblePruningProblem` with mu=1 and fitted weights.
 
     It ends by itself, in one generation. Only the subsets that it returns count as evaluations.
+    It refuses the AUC of probabilities and functions of your own, because `blend` then finds better
+    weights than the problem gives to the same members.
 
     Examples
     --------
@@ -42,7 +45,14 @@ class BlendSearch(Algorithm):
                 'BlendSearch needs EnsemblePruningProblem(pool, mu=1, weights="fitted"), with its '
                 "usual objectives and evaluation. For any other problem, use POSSPlus."
             )
+        error = problem.weighted_error()
+        if error.calls_function or improves_ranking(error):
+            raise ValueError(
+                f"BlendSearch cannot search under {error.measure.name!r}: a mask does not carry "
+                "the weights that it would find. Use blend(pool, error).as_front(), or POSSPlus."
+            )
         self.termination = MaximumGenerationTermination(1)
 
     def _initialize_infill(self) -> Population:
-        return Population.new(X=find_front(self.problem, None, self.seed).masks)
+        everyone = np.ones(self.problem.n_var, bool)
+        return Population.new(X=find_front(self.problem, everyone, None, self.seed).masks)

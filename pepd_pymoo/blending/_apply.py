@@ -5,6 +5,8 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from pepd_pymoo._inputs._labels import as_array
+from pepd_pymoo.blending._sense import check_scales, quantiles_of
 from pepd_pymoo.pool import Pool, align_members, align_rows
 
 
@@ -13,16 +15,18 @@ class Outputs(NamedTuple):
 
     names: tuple[str, ...]
     classes: np.ndarray | None  # None for regressors
-    is_soft: bool
-    labels: tuple[int, ...]  # the shape of a row of y
+    are_probabilities: bool
+    row_shape: tuple[int, ...]  # of y
+    quantiles: np.ndarray | None = None  # of each regressor's values, if its scale is checked
 
     @classmethod
-    def of(cls, pool: Pool) -> Self:
+    def of(cls, pool: Pool, check: bool) -> Self:
         classes = None if pool.is_regression else pool.classes
-        return cls(pool.names, classes, pool.is_soft, pool.y.shape[1:])
+        quantiles = quantiles_of(pool.values) if check and pool.values is not None else None
+        return cls(pool.names, classes, pool.kind == "probabilities", pool.y.shape[1:], quantiles)
 
 
-def apply(outputs: Outputs, weights: np.ndarray, predictions: Any) -> np.ndarray:
+def apply(outputs: Outputs, weights: np.ndarray, predictions: Any, check: bool) -> np.ndarray:
     """Check and combine the answers as a pool does, and return what one member would."""
     names = [name for name, weight in zip(outputs.names, weights, strict=True) if weight]
     given = _by_name(predictions, outputs.names)
@@ -41,14 +45,33 @@ def apply(outputs: Outputs, weights: np.ndarray, predictions: Any) -> np.ndarray
             )
 
     # The truth of these rows is unknown, and plays no part in a prediction.
-    y = np.full(shape[:1] + outputs.labels, 0.0 if outputs.classes is None else outputs.classes[0])
+    y = np.full(
+        shape[:1] + outputs.row_shape, 0.0 if outputs.classes is None else outputs.classes[0]
+    )
     options: dict[str, Any] = {"member_weights": weights[weights > 0]}
     if outputs.classes is None:
-        return Pool.from_values(answers, y, **options).predict()
-    if not outputs.is_soft and shape == y.shape:
+        mean = Pool.from_values(answers, y, **options).predict()
+        if check and outputs.quantiles is not None:
+            check_scales(given, dict(zip(outputs.names, outputs.quantiles, strict=True)), names)
+        return mean
+    if not outputs.are_probabilities:
+        _check_are_labels(answers, y.ndim)
         return Pool(answers, y, classes=outputs.classes, **options).predict()
     mean = Pool.from_probabilities(answers, y, classes=outputs.classes, **options).predict_proba()
     return mean if mean.ndim == len(shape) else mean[:, -1]
+
+
+def _check_are_labels(answers: dict[str, Any], ndim: int) -> None:
+    """Refuse probabilities, for which weights that were fitted to votes can be far from right."""
+    for name, answer in answers.items():
+        array = np.asarray(answer)
+        has_fractions = array.dtype.kind == "f" and (array > np.floor(array)).any()
+        if has_fractions or as_array(array).ndim > ndim:
+            raise ValueError(
+                f"The weights were fitted to votes, but {name!r} gives probabilities. Give labels, "
+                'or blend a pool of probabilities: Pool.from_estimator(..., voting="soft") or '
+                "Pool.from_probabilities."
+            )
 
 
 def _by_name(predictions: Any, names: tuple[str, ...]) -> dict[str, Any]:

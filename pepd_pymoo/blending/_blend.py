@@ -3,18 +3,20 @@
 import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from itertools import compress
 from numbers import Real
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from pepd_pymoo._checks import check_count
 from pepd_pymoo.blending._apply import Outputs, apply
-from pepd_pymoo.blending._folds import Fold, split_rows
 from pepd_pymoo.blending._front import find_front
+from pepd_pymoo.blending._sense import check_members
 from pepd_pymoo.objectives import GramError, MeasureLike, WeightedError, check_pool, error_of
-from pepd_pymoo.pool import Pool, check_sense
+from pepd_pymoo.pool import Pool
+from pepd_pymoo.pool._folds import Fold, split_rows
 from pepd_pymoo.problems import SLACK, BlendProblem, Front
 
 if TYPE_CHECKING:
@@ -22,7 +24,20 @@ if TYPE_CHECKING:
     from sklearn.model_selection import BaseCrossValidator
 
 NEGLIGIBLE = 0.05  # of one row's share of the error. Chance alone gains about 1 for each member.
-Budget = tuple[int | None, float | None]  # max_size and max_cost
+
+
+class Budget(NamedTuple):
+    max_size: int | None = None
+    max_cost: float | None = None
+
+
+class Settings(NamedTuple):
+    """What `blend` was given, which `cross_validate` needs in order to repeat it."""
+
+    pool: Pool
+    costs: np.ndarray | None
+    budget: Budget
+    seed: int | None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -35,14 +50,16 @@ class Blend:
         The error, as it was given.
     index : int
         Its place in `front` and `points`.
+    left_out : tuple of str
+        The members that the check named. They have no weight at any point.
     """
 
     metric: MeasureLike
     index: int
     _front: Front
     _outputs: Outputs
-    # What `blend` was given: the pool, costs, limits and seed. It is lost in a pickle.
-    _search: tuple[Pool, np.ndarray | None, Budget, int | None] | None = None
+    left_out: tuple[str, ...] = ()
+    _settings: Settings | None = None  # lost in a pickle
     _budget: Budget | None = None  # that picked it, if any did
 
     @property
@@ -53,9 +70,9 @@ class Blend:
     @property
     def members(self) -> dict[str, float]:
         """The weights that are not 0, by name, the heaviest first."""
-        weights, names = self.weights, self._outputs.names
+        weights = self.weights
         heaviest = np.argsort(-weights, kind="stable")[: self.size]
-        return {names[member]: float(weights[member]) for member in heaviest}
+        return {self._front.names[member]: float(weights[member]) for member in heaviest}
 
     @property
     def size(self) -> int:
@@ -64,11 +81,8 @@ class Blend:
     @property
     def cost(self) -> float | None:
         """The sum of its members' costs, if costs were given."""
-        return (
-            float(costs[self.index])
-            if (costs := self._front.scores.get("cost")) is not None
-            else None
-        )
+        costs = self._front.scores.get("cost")
+        return None if costs is None else float(costs[self.index])
 
     @property
     def error(self) -> float:
@@ -78,11 +92,11 @@ class Blend:
     @property
     def points(self) -> list[Self]:
         """Every blend of the front, the smallest or cheapest first."""
-        points = [replace(self, index=index) for index in range(len(self._front))]
-        return [
-            replace(each, _budget=(each.size, None) if each.cost is None else (None, each.cost))
-            for each in points
-        ]
+        if "cost" in self._front.scores:
+            budgets = [Budget(max_cost=cost) for cost in self._front.scores["cost"].tolist()]
+        else:
+            budgets = [Budget(max_size=size) for size in self._front.scores["size"].tolist()]
+        return [replace(self, index=at, _budget=budget) for at, budget in enumerate(budgets)]
 
     @property
     def front(self) -> "pd.DataFrame":
@@ -139,47 +153,50 @@ class Blend:
         """
         import pandas as pd
 
-        if self._search is None:
+        if self._settings is None:
             raise ValueError(
                 "cross_validate needs the pool's rows, which a pickled or copied Blend does not "
                 "keep. Call it before saving, or call blend(pool) again."
             )
         if isinstance(self.metric, GramError):
             raise ValueError("A GramError has no rows to split into folds. Blend by a named error.")
-        pool, costs, (max_size, max_cost), seed = self._search
-        caps = [cap for cap in (max_cost, self._budget and self._budget[1]) if cap is not None]
-        affordable = True if costs is None else costs <= min(caps, default=np.inf) * SLACK
+        pool, costs, budget, seed = self._settings
+        # A fold has fewer rows than the check had, and might not show the same faults.
+        is_sound = ~np.isin(pool.names, self.left_out)
+        is_rival = is_sound.copy()
+        for each in budget, self._budget:
+            if each and each.max_cost is not None:
+                is_rival &= np.asarray(costs) <= each.max_cost * SLACK
         table = []
         for fold, (train, test) in enumerate(split_rows(pool, cv, groups, seed)):
             try:
-                problem = _problem(pool.take_rows(train), self.metric, max_size, costs)
+                problem = _problem(pool.take_rows(train), self.metric, budget.max_size, costs)
                 unseen = WeightedError(pool.take_rows(test), problem.measures["error"])
             except ValueError as error:
-                raise ValueError(
-                    f"Fold {fold} cannot be scored; try fewer folds. {error}"
-                ) from None
-            front = find_front(problem, max_cost, seed)
-            index = (
-                front.pick(["error"], *self._budget) if self._budget else _pick(front, train.size)
-            )
-            weights = np.asarray(front.weights)[index]
-            member = np.where(affordable, problem.weighted_error().alone(), np.inf).argmin()
+                message = f"Fold {fold} cannot be scored; try fewer folds. {error}"
+                raise ValueError(message) from None
+            front = find_front(problem, is_sound, budget.max_cost, seed)
+            weights = np.asarray(front.weights)[_pick(front, train.size, self._budget)]
+            member = np.where(is_rival, problem.weighted_error().alone(), np.inf).argmin()
             alone = unseen(1.0 * (np.arange(pool.n_members) == member))
             table.append((np.count_nonzero(weights), unseen(weights), pool.names[member], alone))
         columns = ["size", "error", "best_member", "best_member_error"]
         return pd.DataFrame(table, columns=columns).rename_axis("fold")
 
-    def apply(self, predictions: Any) -> np.ndarray:
+    def apply(self, predictions: Any, *, check: bool = True) -> np.ndarray:
         """Blend the members' predictions for new rows. The result is shaped like one member's.
 
         `predictions` takes the forms that a `Pool` does, or is a frame with a column per member.
         By name, only the members of this blend are needed. Probabilities and values give their
-        weighted mean, and labels their weighted vote.
+        weighted mean, and labels their weighted vote. A blend of labels refuses probabilities.
+
+        Values that have changed scale in only some members are refused, unless `check` is false
+        here or was in `blend`. Every member that is given helps to tell.
         """
-        return apply(self._outputs, self.weights, predictions)
+        return apply(self._outputs, self.weights, predictions, check)
 
     def __getstate__(self) -> dict[str, object]:
-        return vars(self) | {"_search": None}
+        return vars(self) | {"_settings": None}
 
     def __repr__(self) -> str:
         members = ", ".join(f"{name!r}: {weight:.3g}" for name, weight in self.members.items())
@@ -205,8 +222,8 @@ def blend(
     error
         "log_loss", "roc_auc", "brier", "balanced_brier", "zero_one" or "balanced"; for regressors,
         "squared" or "absolute". Or your own: a `Metric`, a `Pairwise`, a `GramError` or a function
-        `error(pool, mask)`. The default is "log_loss" for probabilities, "brier" for labels and
-        "squared" for values.
+        `error(pool, mask)`. The default is "log_loss" for probabilities, "brier" for labels or if
+        all probabilities are 0 or 1, and "squared" for values.
     max_size
         The most members in a blend.
     costs
@@ -216,8 +233,8 @@ def blend(
     random_state
         Seeds the samples that steer the search: of rows if they are many, and of pairs for the AUC.
     check
-        Whether to name members that look reversed, leaked or on another scale. That is a warning,
-        or a ValueError if no sound member is left.
+        Whether to leave out members that look reversed, leaked or on another scale. A warning
+        names them, or a ValueError if no sound member is left.
 
     Returns
     -------
@@ -235,14 +252,20 @@ def blend(
     check_pool("pool", pool)
     if error is None:
         error = "squared" if pool.is_regression else "log_loss" if pool.is_soft else "brier"
-    problem, budget = _problem(pool, error, max_size, costs), _read_budget(max_size, max_cost)
+    problem = _problem(pool, error, max_size, costs)
+    budget = _read_budget(max_size, max_cost)
     if max_cost is not None and costs is None:
         raise ValueError("max_cost needs costs=..., a number for each member.")
     seed = None if random_state is None else check_count("random_state", random_state, minimum=0)
-    for finding in check_sense(pool, "check=False") if check else ():
+    is_faulty, findings = check_members(pool) if check else (np.zeros(pool.n_members, bool), [])
+    for finding in findings:
         warnings.warn(finding, stacklevel=3)  # past np.errstate
-    front, search = find_front(problem, budget[1], seed), (pool, problem.costs, budget, seed)
-    return Blend(error, _pick(front, pool.n_samples), front, Outputs.of(pool), search)
+    front = find_front(problem, ~is_faulty, budget.max_cost, seed)
+    left_out = tuple(compress(pool.names, is_faulty))
+    settings = Settings(pool, problem.costs, budget, seed)
+    return Blend(
+        error, _pick(front, pool.n_samples), front, Outputs.of(pool, check), left_out, settings
+    )
 
 
 def _problem(
@@ -251,7 +274,10 @@ def _problem(
     return BlendProblem(pool, 1, None, error, max_size, costs, weights="fitted")
 
 
-def _pick(front: Front, n_rows: int) -> int:
+def _pick(front: Front, n_rows: int, budget: Budget | None = None) -> int:
+    """Return the best point within a budget, or else the first that is as good as the best."""
+    if budget:
+        return front.pick(["error"], *budget)
     errors = front.scores["error"]
     return int(np.argmax(errors <= errors[-1] + abs(errors[-1]) * NEGLIGIBLE / n_rows))
 
@@ -260,4 +286,4 @@ def _read_budget(max_size: int | None, max_cost: object) -> Budget:
     if isinstance(max_cost, bool) or not isinstance(max_cost, Real | None):
         raise TypeError(f"max_cost must be a number; got {max_cost!r}.")
     size = None if max_size is None else check_count("max_size", max_size)
-    return size, None if max_cost is None else float(max_cost)
+    return Budget(size, None if max_cost is None else float(max_cost))

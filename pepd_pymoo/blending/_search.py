@@ -35,10 +35,17 @@ class Limits(NamedTuple):
     costs: np.ndarray  # (n_members,)
     max_size: int
     max_cost: float
+    is_sound: np.ndarray  # (n_members,): The others get no weight.
+
+    @property
+    def eligible(self) -> np.ndarray:
+        """Mark the members that a blend may hold."""
+        return self.is_sound & (self.costs <= self.max_cost)
 
     def allow(self, weights: np.ndarray) -> bool:
         used = weights > 0
-        return bool(used.sum() <= self.max_size and self.costs @ used <= self.max_cost)
+        fits = used.sum() <= self.max_size and self.costs @ used <= self.max_cost
+        return bool(fits and self.is_sound[used].all())
 
 
 class Search(NamedTuple):
@@ -71,7 +78,7 @@ def search(gram: np.ndarray, limits: Limits, depth: int = 1) -> np.ndarray:
 
 def _large_blends(gram: np.ndarray, limits: Limits) -> Iterator[np.ndarray]:
     """Begin with the best blend of all, and drop those that get the least weight for their cost."""
-    weights = least_weights(gram, limits.costs <= limits.max_cost)
+    weights = least_weights(gram, limits.eligible)
     prices = limits.costs + (limits.costs.mean() or 1) * 1e-9
     while (size := np.count_nonzero(weights)) > MOST_SEARCHED:
         order = np.argsort(-weights / prices, kind="stable")[:size]
@@ -84,7 +91,7 @@ def _large_blends(gram: np.ndarray, limits: Limits) -> Iterator[np.ndarray]:
 
 def _search(gram: np.ndarray, limits: Limits, depth: int) -> np.ndarray:
     order = np.argsort(limits.costs, kind="stable")
-    order = order[limits.costs[order] <= limits.max_cost]
+    order = order[limits.eligible[order]]
     costs, n = limits.costs[order], order.size
     gram, ceilings = gram[order][:, order], _ceilings(costs, limits)
     alone = gram.diagonal()

@@ -38,9 +38,7 @@ from pepd_pymoo.cli._outputs import OutputFile, json_option, plot_option
 @click.option(
     "--out", type=OutputFile(".csv", ".npy"), help="Where their blend goes, as .csv or .npy."
 )
-@click.option(
-    "--no-check", is_flag=True, help="Trust members that look reversed, leaked or scaled."
-)
+@click.option("--no-check", is_flag=True, help="Use members that look reversed, leaked or scaled.")
 @json_option
 @plot_option
 def blend(inputs: Inputs, **options: Any) -> None:

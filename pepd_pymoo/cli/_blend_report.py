@@ -4,36 +4,44 @@ import math
 
 import numpy as np
 
-from pepd_pymoo.blending import Blend, split_rows
+from pepd_pymoo.blending import Blend
+from pepd_pymoo.cli._common import printable
 from pepd_pymoo.cli._report import Report
 from pepd_pymoo.objectives import WeightedError, error_of
 from pepd_pymoo.pool import Pool
+from pepd_pymoo.pool._folds import split_rows
 
 FOLDS = 5
 ENOUGH_ROWS = 10_000  # scored outside the commonest class. More folds would mostly add time.
 
 
 def blend_report(mix: Blend, pool: Pool, held_out: Pool | None, as_json: bool) -> str:
-    error, equal = error_of(mix.metric, None), np.full(pool.n_members, 1 / pool.n_members)
-    everyone = {"size": pool.n_members, "error": WeightedError(pool, error)(equal)}
+    error = error_of(mix.metric, None)
+    is_sound = ~np.isin(pool.names, mix.left_out)
+    equal = is_sound / is_sound.sum()
+    everyone = {"size": int(is_sound.sum()), "error": WeightedError(pool, error)(equal)}
     if held_out is not None:
         everyone["held_out_error"] = WeightedError(held_out, error)(equal)
     report = Report(mix.as_front(held_out), everyone, pool, held_out, mix.index)
     estimate = _cross_validation(mix, pool)
     if as_json:
-        return report.json(cross_validation=estimate, settings={"error": error.name})
+        settings = {"error": error.name}
+        return report.json(left_out=mix.left_out, cross_validation=estimate, settings=settings)
     minimised = error.label, "size" if mix.cost is None else "cost"
-    table = report.text(minimised, ["cost", "error", "held_out_error"])
+    notes = [printable(f"Left out by the check: {', '.join(mix.left_out)}")] if mix.left_out else []
+    table = report.text(minimised, ["cost", "error", "held_out_error"], *notes)
     return "\n".join([table, "", *_describe_estimate(estimate)])
 
 
 def _cross_validation(mix: Blend, pool: Pool) -> dict[str, float] | None:
     """Return the mean errors over folds, or None if the rows are too few."""
-    n_folds, telling = min(FOLDS, pool.n_samples), pool.n_samples
+    n_folds = min(FOLDS, pool.n_samples)
+    telling = pool.n_samples
     if not pool.is_regression:
         counts = np.sort(np.bincount(pool.truth, minlength=2))
         telling = counts[:-1].sum()
-        if mix.metric == "roc_auc":  # Every fold needs two classes.
+        fitting = error_of(mix.metric, None).fitting
+        if fitting and fitting.is_ranking:  # Every fold needs two classes.
             n_folds = min(n_folds, int(counts[-2]))
     try:
         folds = split_rows(pool, n_folds)[: math.ceil(n_folds * ENOUGH_ROWS / max(telling, 1))]

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import warnings
 from pathlib import Path
 
 import click
@@ -13,7 +14,7 @@ from pepd_pymoo.cli._common import printable
 from pepd_pymoo.cli._inputs import Inputs
 from pepd_pymoo.cli._outputs import image, write_whole
 from pepd_pymoo.objectives import MeasureLike
-from pepd_pymoo.pool import Pool, check_sense
+from pepd_pymoo.pool import Pool
 from pepd_pymoo.tables import ParsedPredictions, as_cell, read_costs
 
 
@@ -32,19 +33,24 @@ def run(
 ) -> None:
     pool, unseen, test = inputs.read(error, {"--plot": plot, "--out": out}, apply, costs)
     prices = None if costs is None else read_costs(costs, pool.names, encoding=inputs.encoding)
-    for finding in () if no_check else check_sense(pool, "--no-check"):
-        click.echo(printable(f"Warning: {finding}"), err=True)
-    mix = blend(pool, error, max_size, prices, max_cost, random_state=0, check=False)
+    with warnings.catch_warnings(action="default", category=UserWarning):
+        warnings.showwarning = _show_warning  # The block puts Python's own back.
+        mix = blend(pool, error, max_size, prices, max_cost, random_state=0, check=not no_check)
+    # A refusal of the test rows comes before the report, which would read like success.
+    blended = mix.apply(test.outputs) if test else np.zeros(0)
     click.echo(blend_report(mix, pool, unseen, as_json))
 
     contents = {plot: _draw(plot, mix, unseen)} if plot else {}
     if test and out:
-        blended = mix.apply(test.outputs)
         is_csv = out.name.lower().endswith(".csv")
         contents[out] = _as_csv(blended, test, inputs.id) if is_csv else _as_npy(blended)
     write_whole(contents)
     if test and out:
         click.echo(printable(f"Wrote {out}: {len(blended):,} rows of {_meaning(test)}."), err=True)
+
+
+def _show_warning(message: Warning | str, *place: object, **more: object) -> None:
+    click.echo(printable(f"Warning: {message}"), err=True)
 
 
 def _as_csv(blended: np.ndarray, test: ParsedPredictions, id: tuple[str, ...]) -> bytes:

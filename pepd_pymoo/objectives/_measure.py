@@ -7,6 +7,7 @@ import numpy as np
 
 from pepd_pymoo._compile._jit import callback
 from pepd_pymoo.objectives._term import Term
+from pepd_pymoo.objectives.fitting._mixture import Mixture
 from pepd_pymoo.pool import Pool
 
 AtWeights = Callable[[np.ndarray], float]
@@ -17,6 +18,7 @@ class Fitting(NamedTuple):
 
     The weights minimise the form of a `gram` matrix, unless `fit` finds them. That form is also the
     error, unless `judge` works it out from the members' mean, or a `function` from the weights.
+    An error without a `gram` matrix needs an `expansion`, on which `blend` can search.
     """
 
     gram: Callable[[Pool], np.ndarray] | None = None
@@ -25,6 +27,13 @@ class Fitting(NamedTuple):
     function: Callable[[Pool], AtWeights] | None = None
     worst: float | None = None  # if the error has a fixed bound
     is_balanced: bool = False  # whether each class counts the same
+    # The Gram matrix of the error's second-order expansion, on some rows and around some weights.
+    expansion: Callable[[Mixture, np.ndarray], np.ndarray] | None = None
+    fit_many_rows: Callable[[Mixture, np.ndarray], np.ndarray] | None = None  # faster than `fit`
+    fit_passes: int = 0  # about how often `fit` reads the rows
+    is_piecewise_linear: bool = False  # Then no expansion can tell the best members of all.
+    is_ranking: bool = False  # whether it compares rows of different classes, and so needs two
+    reads_true_class: bool = False  # whether the other classes' probabilities play no part
 
 
 class Measure(NamedTuple):

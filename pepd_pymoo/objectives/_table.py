@@ -12,7 +12,8 @@ from pepd_pymoo.objectives._measure import Fitting, Measure
 from pepd_pymoo.objectives._term import Term
 from pepd_pymoo.objectives._weights import cell_weights, voting_power
 from pepd_pymoo.objectives.fitting._auc import judge_ranking
-from pepd_pymoo.objectives.fitting._deviations import fit_absolute
+from pepd_pymoo.objectives.fitting._deviations import fit_absolute, refit_absolute
+from pepd_pymoo.objectives.fitting._expansions import expand_absolute, expand_log_loss
 from pepd_pymoo.objectives.fitting._losses import fit_log_loss, judge_absolute, judge_log_loss
 from pepd_pymoo.objectives.fitting._mixture import judge_vote
 from pepd_pymoo.objectives.fitting._weighted import WeightedError
@@ -77,17 +78,35 @@ def _of_values(name: str, term: Callable[[Pool], Term], fitting: Fitting) -> Mea
     return Measure(name, f"{name} error", lambda pool, _: term(pool), True, fitting, "values")
 
 
+_LOG_LOSS = Fitting(
+    judge=judge_log_loss,
+    fit=fit_log_loss,
+    expansion=expand_log_loss,
+    fit_passes=10,
+    reads_true_class=True,
+)
+_ABSOLUTE = Fitting(
+    judge=judge_absolute,
+    fit=fit_absolute,
+    expansion=expand_absolute,
+    fit_many_rows=refit_absolute,
+    fit_passes=80,
+    is_piecewise_linear=True,
+)
+
 ERRORS = _by_name(
     _of_votes("zero_one", "error"),
     _of_brier("brier", "brier error"),
     _of_votes("balanced", "balanced error", balanced=True),
     _of_brier("balanced_brier", "balanced brier error", balanced=True),
-    _of_mean("log_loss", "log loss", Fitting(None, judge_log_loss, fit_log_loss)),
-    _of_mean("roc_auc", "1 - AUC", Fitting(brier_matrix, judge_ranking, worst=1.0)),
+    _of_mean("log_loss", "log loss", _LOG_LOSS),
+    _of_mean(
+        "roc_auc", "1 - AUC", Fitting(brier_matrix, judge_ranking, worst=1.0, is_ranking=True)
+    ),
     _of_values(
         "squared", lambda pool: gram_error(pool, squared_matrix(pool)), Fitting(squared_matrix)
     ),
-    _of_values("absolute", absolute_error, Fitting(None, judge_absolute, fit_absolute)),
+    _of_values("absolute", absolute_error, _ABSOLUTE),
 )
 
 

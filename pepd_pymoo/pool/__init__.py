@@ -12,7 +12,7 @@ from pepd_pymoo.pool._answers import ProbabilityError, as_probabilities, roundin
 from pepd_pymoo.pool._capacity import MAX_MEMBERS, MAX_PROBABILITIES, MAX_VOTES
 from pepd_pymoo.pool._coding import LabelCodingError, find_miscoded
 from pepd_pymoo.pool._pool import Pool
-from pepd_pymoo.pool._sense import check_sense, scale_sides
+from pepd_pymoo.pool._scale import scale_sides
 
 __all__ = [
     "MAX_MEMBERS",
@@ -27,7 +27,6 @@ __all__ = [
     "check_member_values",
     "check_names",
     "check_sample_weight",
-    "check_sense",
     "find_miscoded",
     "in_order",
     "read_y",

@@ -9,7 +9,6 @@ from numpy.testing import assert_allclose, assert_array_equal
 from samples import metric, random_library, random_pool
 
 from pepd_pymoo import EnsemblePruningProblem, Pool, blend
-from pepd_pymoo.blending._risk import overconfidence
 
 CASES = [("squared", 0), ("absolute", 0), ("brier", 3), ("log_loss", 2), ("log_loss", 4)]
 RANKED = [("roc_auc", 2), ("roc_auc", 3)]
@@ -130,13 +129,6 @@ def test_the_auc_finds_members_that_rank_well_on_any_scale():
     assert blend(pool, "roc_auc", max_size=2).error == pytest.approx(even, abs=1e-3)
 
 
-def test_a_small_blend_pays_for_ruling_out_what_the_best_blend_expects():
-    pool = Pool.from_probabilities([[0, 1, 0.5], [0, 0.9, 0.4], [0.2, 0.8, 0.6]], [0, 1, 1])
-    risk = overconfidence(pool, np.array([0.25, 0.25, 0.5]))
-    assert risk(np.array([0.5, 0.5, 0])) == pytest.approx(0.1 * np.log(0.1 / 20 * 2**52) / 3)
-    assert risk(np.array([0.9, 0, 0.1])) == 0
-
-
 def test_new_rows_may_come_in_any_form():
     pool, new = random_library(n_classes=2), random_library(1, n_samples=30).positive
     mix = pickle.loads(pickle.dumps(blend(pool).at(max_size=3)))
@@ -168,6 +160,30 @@ def test_members_that_were_certain_on_the_pools_rows_may_doubt_on_new_ones():
     soft = random_library(n_classes=3)
     mix = blend(Pool.from_probabilities(np.eye(3)[soft.votes], soft.y))
     assert_allclose(mix.apply(soft.probabilities), np.tensordot(mix.weights, soft.probabilities, 1))
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_weights_that_were_fitted_to_votes_refuse_probabilities(n_classes):
+    soft = random_library(n_classes=n_classes)
+    mix = pickle.loads(pickle.dumps(blend(Pool(soft.votes, soft.y))))
+    for given in soft.probabilities, soft.probabilities[:, :, 1]:
+        with pytest.raises(ValueError, match=r'fitted to votes.*voting="soft"'):
+            mix.apply(given)
+    assert_array_equal(mix.apply(1.0 * soft.votes), mix.apply(soft.votes))
+
+
+def test_certain_probabilities_give_a_mean_and_not_a_vote():
+    votes = random_pool()
+    mix = blend(Pool.from_probabilities(1.0 * votes.votes, votes.y))
+    assert_allclose(mix.apply(1.0 * votes.votes), mix.weights @ votes.votes)
+
+
+def test_a_members_name_is_not_taken_for_a_class():
+    pool = random_library()
+    frame = pd.DataFrame(pool.positive[4:6].T, columns=["model_a", "model_b"])
+    mix = blend(Pool.from_probabilities(frame.T, np.array(["a", "b"])[pool.y]))
+    assert mix.size == 2
+    assert_allclose(mix.apply(frame), frame @ mix.weights)
 
 
 def test_several_labels_for_each_row():

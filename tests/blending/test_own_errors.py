@@ -6,9 +6,11 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from pymoo.optimize import minimize
+from samples import random_library
 
 from pepd_pymoo import EnsemblePruningProblem, Metric, Pairwise, Pool, blend
 from pepd_pymoo.blending import BlendSearch
+from pepd_pymoo.objectives import ERRORS
 from pepd_pymoo.problems import front_of
 
 
@@ -73,3 +75,23 @@ def test_the_search_finds_the_exact_front_of_a_fitted_problem(costs):
 def test_the_search_refuses_other_problems(settings):
     with pytest.raises(ValueError, match="BlendSearch needs"):
         minimize(EnsemblePruningProblem(library(), **settings), BlendSearch())
+
+
+@pytest.mark.parametrize("error", ERRORS)
+def test_the_search_finds_the_front_of_blend_under_every_error_that_it_accepts(error):
+    pool = random_library(n_classes=0 if ERRORS[error].for_regression else 2)
+    if error == "roc_auc":  # It is accepted for votes alone.
+        pool = Pool(pool.votes, pool.y)
+    problem = EnsemblePruningProblem(pool, mu=1, error=error, weights="fitted")
+    searched = front_of(minimize(problem, BlendSearch(), seed=0))
+    blended = blend(pool, error).as_front()
+    assert_allclose(searched.scores["error"], blended.scores["error"])
+    assert_allclose(searched.weights, blended.weights, atol=1e-4)
+
+
+@pytest.mark.parametrize(("n_classes", "error"), [(2, "roc_auc"), (0, Metric(rmsle)), (0, of_mask)])
+def test_the_search_refuses_errors_whose_weights_a_mask_cannot_carry(n_classes, error):
+    pool = random_library() if n_classes else library()
+    problem = EnsemblePruningProblem(pool, mu=1, error=error, weights="fitted")
+    with pytest.raises(ValueError, match=r"Use blend\(pool, error\)"):
+        minimize(problem, BlendSearch())

@@ -1,11 +1,14 @@
 """Members that make no sense are named. Any other warning fails a test, which tests silence."""
 
+import json
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
 from click.testing import CliRunner
 
-from pepd_pymoo import Pool, blend
+from pepd_pymoo import Metric, Pool, blend
 from pepd_pymoo.cli import main
 
 N = 600
@@ -36,7 +39,9 @@ CHANCES = {f"m{at}": chances(0.8, at) for at in (1, 2, 3)}
 def test_a_regressor_at_fault_is_named_alone(odd, fault, unit):
     members = {name: unit * own for name, own in (VALUES | {"odd": odd}).items()}
     with pytest.warns(UserWarning, match=f"of {{'odd'}} are {fault}") as said:
-        blend(Pool.from_values(members, unit * PRICES))
+        mix = blend(Pool.from_values(members, unit * PRICES))
+    assert mix.left_out == ("odd",)
+    assert not mix.as_front().masks[:, -1].any()
     assert [each.filename for each in said] == [__file__]
 
 
@@ -104,7 +109,119 @@ def test_the_command_names_the_member_once(tmp_path):
     assert "reversed" not in trusted.output
 
 
-def test_biases_that_cancel_are_named_but_blended():
+def test_biases_that_cancel_are_blended():
     pool = Pool.from_values({"high": NOISE[0] + 6, "low": NOISE[0] - 2}, NOISE[0])
-    with pytest.warns(UserWarning, match="{'high', 'low'} are on another scale"):
-        assert blend(pool).members == pytest.approx({"low": 0.75, "high": 0.25})
+    assert blend(pool).members == pytest.approx({"low": 0.75, "high": 0.25})
+
+
+def largest_miss(y, predicted):
+    return np.abs(y - predicted).max()
+
+
+@pytest.mark.parametrize("costs", [None, [2, 3, 4, 1]])
+@pytest.mark.parametrize(
+    "error", ["squared", "absolute", Metric(largest_miss), "log_loss", "roc_auc", "zero_one"]
+)
+def test_a_leak_changes_neither_the_blend_nor_its_cross_validation(error, costs):
+    build, members, y = Pool.from_values, VALUES, PRICES
+    if error in ("log_loss", "roc_auc", "zero_one"):
+        build, members, y = Pool.from_probabilities, CHANCES, Y
+    leaky = build(members | {"leak": y}, y)
+    with pytest.warns(UserWarning, match="{'leak'}.*no weight"):
+        mix = blend(leaky, error, costs=costs)
+    clean = blend(build(members, y), error, costs=costs and costs[:3])
+    assert mix.members == pytest.approx(clean.members)
+    pd.testing.assert_frame_equal(mix.cross_validate(2), clean.cross_validate(2))
+    assert blend(leaky, error, costs=costs, check=False).members == {"leak": 1}
+
+
+def test_the_command_reports_as_if_the_leak_were_not_there(tmp_path):
+    pd.DataFrame(VALUES | {"leak": PRICES, "y": PRICES}).to_csv(tmp_path / "a.csv", index=False)
+    words = ["blend", str(tmp_path / "a.csv"), "--target", "y"]
+    checked, clean, trusted = (
+        json.loads(CliRunner().invoke(main, [*words, "--json", *more]).stdout)
+        for more in ([], ["--ignore", "leak"], ["--no-check"])
+    )
+    assert checked["left_out"] == trusted["pick"]["members"] == ["leak"]
+    assert checked["pick"]["members"] == clean["pick"]["members"]
+    for part in "full_ensemble", "cross_validation":
+        assert checked[part] == pytest.approx(clean[part])
+    assert "Left out by the check: leak" in CliRunner().invoke(main, words).stdout
+
+
+def test_a_classifier_that_is_far_better_but_still_errs_keeps_its_weight():
+    best = chances(9, 4)
+    best[:2] = 1 - best[:2]
+    assert blend(Pool.from_probabilities(CHANCES | {"best": best}, Y)).members["best"] > 0.9
+
+
+def regressors(form, seed, n_rows=N):
+    """Return three members' values and the truth, which `form` makes of normal numbers."""
+    truth, *noise = np.random.default_rng(seed).normal(size=(4, n_rows))
+    members = {name: form(truth + 0.3 * own) for name, own in zip("abc", noise, strict=True)}
+    return members, form(truth)
+
+
+FORMS = {
+    "prices": lambda z: np.exp(12 + 0.4 * z),
+    "logs": lambda z: 12 + 0.4 * z,
+    "returns": lambda z: 0.02 * z,
+}
+
+
+@pytest.mark.parametrize("slipped", ["a", "ab"])
+@pytest.mark.parametrize(
+    ("form", "slip"),
+    [
+        ("prices", np.log1p),
+        ("prices", lambda v: v / 1000),
+        ("logs", np.exp),
+        ("logs", lambda v: v + 273),
+        ("logs", lambda v: (v - 12) / 0.4),
+        ("returns", lambda v: 100 * v),
+        ("returns", lambda v: v / 100),
+    ],
+)
+def test_new_values_on_another_scale_are_refused_by_name(form, slip, slipped):
+    pool = Pool.from_values(*regressors(FORMS[form], 0))
+    mix = pickle.loads(pickle.dumps(blend(pool)))
+    new, _ = regressors(FORMS[form], 1, 50)
+    new |= {name: slip(new[name]) for name in slipped}
+    with pytest.raises(ValueError, match=f"of {{{', '.join(map(repr, slipped))}}} are on another"):
+        mix.apply(new)
+    expected = mix.weights @ [*new.values()]
+    assert mix.apply(new, check=False) == pytest.approx(expected)
+    assert blend(pool, check=False).apply(new) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("n_rows", [1, 3, 30, N])
+@pytest.mark.parametrize("form", FORMS.values())
+def test_new_rows_may_be_few_or_drift_for_all_members_alike(form, n_rows):
+    members, y = regressors(form, 0)
+    mix = blend(Pool.from_values(members | {"mean": np.full(N, y.mean())}, y))
+    for shift, spread in (0, 1), (0.5, 1.5), (2.5, 1), (-3, 0.2), (20, 1), (0, 10):
+        new, _ = regressors(lambda z, a=shift, b=spread: form(a + b * z), 1, n_rows)
+        new["mean"] = np.full(n_rows, y.mean())
+        assert mix.apply(new) == pytest.approx(mix.weights @ [*new.values()])
+
+
+def test_members_outside_the_blend_help_to_tell_but_are_not_judged():
+    mix = blend(Pool.from_values(*regressors(FORMS["prices"], 0)), max_size=1)
+    new, _ = regressors(FORMS["prices"], 1)
+    [used] = mix.members
+    logged, empty = sorted(new.keys() - {used})
+    assert (mix.apply(new | {logged: np.log(new[logged]), empty: [np.nan] * N}) == new[used]).all()
+    with pytest.raises(ValueError, match=f"{{'{used}'}} are on another scale"):
+        mix.apply(new | {used: np.log(new[used])})
+
+
+def test_the_command_writes_nothing_for_a_test_file_in_logs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    pd.DataFrame(VALUES | {"y": PRICES}).to_csv("oof.csv", index=False)
+    pd.DataFrame(VALUES | {"m2": np.log(VALUES["m2"])}).to_csv("test.csv", index=False)
+    command = "blend oof.csv --target y --apply test.csv --out out.csv --plot front.png"
+    done = CliRunner().invoke(main, command)
+    assert (done.exit_code, done.stdout) == (1, "")
+    assert "{'m2'} are on another scale" in done.stderr
+    assert len(list(tmp_path.iterdir())) == 2
+    assert CliRunner().invoke(main, f"{command} --no-check").exit_code == 0

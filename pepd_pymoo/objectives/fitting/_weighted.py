@@ -11,9 +11,7 @@ from pepd_pymoo._compile._structs import Packed, fork, shared
 from pepd_pymoo.objectives._measure import Fitting, Measure
 from pepd_pymoo.objectives._term import HEADROOM, Term
 from pepd_pymoo.objectives._weights import cell_weights, smallest_positive
-from pepd_pymoo.objectives.fitting._auc import judge_ranking, pair_stakes
-from pepd_pymoo.objectives.fitting._deviations import fit_absolute, refit_absolute
-from pepd_pymoo.objectives.fitting._losses import fit_log_loss, judge_log_loss
+from pepd_pymoo.objectives.fitting._auc import pair_stakes
 from pepd_pymoo.objectives.fitting._mixture import (
     Mixture,
     average,
@@ -25,7 +23,7 @@ from pepd_pymoo.objectives.fitting._simplex import solve
 from pepd_pymoo.objectives.terms._gram import gram_error
 from pepd_pymoo.pool import MAX_PROBABILITIES, Pool
 
-MANY_ROWS = 2000  # from which it pays to merge rows for the absolute error
+MANY_ROWS = 2000  # from which `fit_many_rows` pays
 MOST_STEPS, LEAST_GAIN, LEAST_WEIGHT = 30, 1e-8, 1e-6  # when a user's function is minimised
 
 
@@ -33,8 +31,10 @@ class WeightedError:
     """Scores weights and fits them, under the error that `measure` describes."""
 
     def __init__(self, pool: Pool, measure: Measure) -> None:
-        self.pool, self.measure, self._lock = pool, measure, Lock()
-        self._fitting = fitting = measure.fitting or Fitting()
+        self.pool = pool
+        self.measure = measure
+        self._lock = Lock()
+        self.fitting = fitting = measure.fitting or Fitting()
         self._fit = fitting.fit or fit_gram
         self._function = fitting.function and fitting.function(pool)
         self._judging = [average, fitting.judge] if fitting.judge else []
@@ -44,8 +44,8 @@ class WeightedError:
 
     @cached_property
     def gram(self) -> np.ndarray:
-        """The matrix that decides the weights; empty for the log loss and the absolute error."""
-        return shared(self._fitting.gram(self.pool) if self._fitting.gram else np.zeros((0, 0)))
+        """The matrix that decides the weights; empty if the error has a `fit` of its own."""
+        return shared(self.fitting.gram(self.pool) if self.fitting.gram else np.zeros((0, 0)))
 
     def __call__(self, weights: np.ndarray) -> float:
         """Return the error at non-negative weights that sum to 1."""
@@ -68,8 +68,8 @@ class WeightedError:
 
     def fit(self, start: np.ndarray) -> np.ndarray:
         """Return the fitted weights of the members that `start`, a mask or weights, has."""
-        if self._fit is fit_absolute and self.pool.n_samples > MANY_ROWS:
-            return refit_absolute(self.rows, start)
+        if self.fitting.fit_many_rows and self.pool.n_samples > MANY_ROWS:
+            return self.fitting.fit_many_rows(self.rows, start)
         weights = self._fitter.state.weights
         with self._lock:
             weights[:] = start
@@ -107,10 +107,10 @@ class WeightedError:
         """Return the term for members that weigh as in `power`, or else have fitted weights."""
         state, steps, n = self.rows, self._judging, self.pool.n_members
         size = min(n, 12)  # of a subset that a search is likely to score
-        work = state.mean.size * (size / 8 + (16 if judge_ranking in steps else 1))
+        work = state.mean.size * (size / 8 + (16 if self.fitting.is_ranking else 1))
         if power is None:
             state, steps = self._fitter.state, [self._fit, *steps]
-            passes = {fit_gram: 0, fit_log_loss: 10, fit_absolute: 80}[self._fit]
+            passes = self.fitting.fit_passes
             work += 2 * size**3 + passes * state.mean.size * (2 + size**2 / 12)
         else:
             state = state._replace(power=shared(power))
@@ -121,15 +121,14 @@ class WeightedError:
 
     def _scale(self) -> tuple[float, float]:
         """Return the worst error and a good one."""
-        if self._fitting.worst:
-            return self._fitting.worst, 1.0
+        if self.fitting.worst:
+            return self.fitting.worst, 1.0
         if not self._judging:
             unfitted = gram_error(self.pool, self.gram)
             return unfitted.worst, unfitted.unit
         alone = self.alone()
-        if (
-            self.pool.is_regression
-        ):  # The error is convex, so no mean is worse than all its members.
+        # The error is convex, so no mean is worse than all its members.
+        if self.pool.is_regression:
             return float(alone.max() or 1) * HEADROOM, smallest_positive(alone)
         # So is the log loss, but for the clipping of probabilities, which adds up to log 2.
         return float(alone.max()) + math.log(2), 1.0
@@ -145,7 +144,8 @@ class WeightedError:
 
 def _rows(pool: Pool, error: str, fitting: Fitting) -> dict[str, Any]:
     """Return the fields of a `Mixture` that the judge reads. They copy as little as they can."""
-    n, n_columns, judge = pool.n_members, 1, fitting.judge
+    n = pool.n_members
+    n_columns = 1
     outputs: Any = np.zeros((n, 0))
     votes = np.zeros((n, 0), np.uint32)
     truth = pool.y if pool.is_regression else pool.truth
@@ -153,7 +153,7 @@ def _rows(pool: Pool, error: str, fitting: Fitting) -> dict[str, Any]:
         outputs = pool.values
     elif pool.positive is not None and pool.positive.flags.c_contiguous:
         outputs = pool.positive
-    elif judge is judge_log_loss:
+    elif fitting.reads_true_class:
         outputs, truth = _chances_of_truth(pool), np.ones(truth.size)
     elif pool.n_classes <= 2:
         outputs = pool.votes if pool.positive is None else pool.positive
@@ -168,7 +168,7 @@ def _rows(pool: Pool, error: str, fitting: Fitting) -> dict[str, Any]:
             )
         votes = pool.votes + np.arange(truth.size, dtype=np.uint32) * np.uint32(n_columns)
     mean = np.zeros(truth.size * n_columns)
-    if judge is judge_ranking:
+    if fitting.is_ranking:
         is_positive = truth[:, None] == (np.arange(n_columns) if n_columns > 1 else 1)
         n_columns *= pool.n_outputs
         stakes = pair_stakes(pool, is_positive.reshape(-1, n_columns)).ravel()

@@ -1,52 +1,14 @@
-"""Gram matrices that stand in for errors which have none, so that a search need not see rows."""
+"""Gram matrices that stand in for the AUC, so that a search need not read the rows."""
 
 import numpy as np
 
-from pepd_pymoo.objectives import Mixture, WeightedError, gram_of
+from pepd_pymoo.objectives import Mixture, gram_of
+from pepd_pymoo.objectives.fitting._expansions import BLOCK_ENTRIES
 
-BLOCK_ENTRIES = 2**17  # which stay in the cache
-LEAST_CHANCE = LEAST_GAP = 1e-9
-SMOOTHING = 0.5  # of the absolute error, relative to its value at the centre
+LEAST_GAP = 1e-9
 CLOSE = 0.03  # of the rows: the unit of a lead in rank
 WANTED_LEAD = 3.0  # in that unit. The more, the bolder the model.
 PAIRS_PER_ROW, MOST_PAIRS = 20, 400_000
-
-
-def expansion(error: WeightedError, centre: np.ndarray, cells: np.ndarray | None) -> np.ndarray:
-    """Return a model of the log loss or the absolute error, from a sample of cells or from all."""
-    rows = error.rows
-    if cells is not None:
-        outputs = rows.outputs.take(cells, axis=1)
-        rows = rows._replace(outputs=outputs, truth=rows.truth[cells], stakes=rows.stakes[cells])
-    if error.measure.name == "absolute":
-        return _absolute_matrix(rows, centre, SMOOTHING * error(centre) or 1.0)
-    return _log_loss_matrix(rows, centre)
-
-
-def _log_loss_matrix(rows: Mixture, weights: np.ndarray) -> np.ndarray:
-    """Return the second-order model of the log loss around these weights, up to scale and shift."""
-
-    def residuals(cells: slice) -> np.ndarray:
-        block = rows.outputs[:, cells] - (1 - rows.truth[cells])  # the truth's chance, or minus it
-        chance = weights @ block + (2 * rows.truth[cells] - 1) * LEAST_CHANCE
-        block -= 2 * chance
-        block *= np.sqrt(rows.stakes[cells]) / chance
-        return block
-
-    return gram_of(residuals, weights.size, rows.truth.size, entries=BLOCK_ENTRIES)
-
-
-def _absolute_matrix(rows: Mixture, weights: np.ndarray, smoothing: float) -> np.ndarray:
-    """Return the same for the mean of sqrt(r^2 + smoothing^2) over the residuals r."""
-
-    def residuals(cells: slice) -> np.ndarray:
-        block = rows.outputs[:, cells] - rows.truth[cells]
-        miss = weights @ block / smoothing
-        block += smoothing * miss * miss * miss
-        block *= np.sqrt(rows.stakes[cells] / (1 + miss**2) ** 1.5) / smoothing
-        return block
-
-    return gram_of(residuals, weights.size, rows.truth.size, entries=BLOCK_ENTRIES)
 
 
 def fisher_matrix(rows: Mixture) -> tuple[np.ndarray, np.ndarray]:

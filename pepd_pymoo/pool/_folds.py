@@ -1,4 +1,4 @@
-"""The rows that choose a blend and those that score it, fold by fold."""
+"""Splits the rows of a pool into folds, for cross-validation."""
 
 from collections.abc import Iterable
 from numbers import Integral
@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pepd_pymoo._checks import check_count
-from pepd_pymoo.pool import Pool
+from pepd_pymoo.pool._pool import Pool
 
 if TYPE_CHECKING:
     from sklearn.model_selection import BaseCrossValidator
@@ -22,8 +22,13 @@ def split_rows(
     groups: ArrayLike | None = None,
     seed: int | None = 0,
 ) -> list[Fold]:
-    """Return the numbers of the training rows and of the test rows of each fold."""
-    n, rows = pool.n_samples, np.arange(pool.n_samples)
+    """Return the numbers of the training rows and of the test rows of each fold.
+
+    `cv` is a number of shuffled, stratified folds, a scikit-learn splitter, or pairs of rows.
+    With `groups`, a number of folds keeps each group whole, and `seed` is not used.
+    """
+    n = pool.n_samples
+    rows = np.arange(n)
     has_classes = not pool.is_regression and pool.y.ndim == 1
     if groups is not None and np.shape(groups) != (n,):
         raise ValueError(f"groups needs one entry for each of {n} rows; got {np.shape(groups)}.")

@@ -1,0 +1,38 @@
+"""Second-order expansions of errors that are not quadratic, as Gram matrices of the members."""
+
+import numpy as np
+
+from pepd_pymoo.objectives.fitting._mixture import Mixture
+from pepd_pymoo.objectives.terms._gram import gram_of
+
+BLOCK_ENTRIES = 2**17  # which stay in the cache
+LEAST_CHANCE = 1e-9
+SMOOTHING = 0.5  # of the absolute error, relative to its value at the centre
+
+
+def expand_log_loss(rows: Mixture, weights: np.ndarray) -> np.ndarray:
+    """Return the expansion of the log loss around these weights, up to scale and shift."""
+
+    def residuals(cells: slice) -> np.ndarray:
+        block = rows.outputs[:, cells] - (1 - rows.truth[cells])  # the truth's chance, or minus it
+        chance = weights @ block + (2 * rows.truth[cells] - 1) * LEAST_CHANCE
+        block -= 2 * chance
+        block *= np.sqrt(rows.stakes[cells]) / chance
+        return block
+
+    return gram_of(residuals, weights.size, rows.truth.size, entries=BLOCK_ENTRIES)
+
+
+def expand_absolute(rows: Mixture, weights: np.ndarray) -> np.ndarray:
+    """Return the same for the mean of sqrt(r^2 + smoothing^2) over the residuals r."""
+    error = rows.stakes @ np.abs(weights @ rows.outputs - rows.truth) / (rows.stakes.sum() or 1)
+    smoothing = SMOOTHING * error or 1.0
+
+    def residuals(cells: slice) -> np.ndarray:
+        block = rows.outputs[:, cells] - rows.truth[cells]
+        miss = weights @ block / smoothing
+        block += smoothing * miss * miss * miss
+        block *= np.sqrt(rows.stakes[cells] / (1 + miss**2) ** 1.5) / smoothing
+        return block
+
+    return gram_of(residuals, weights.size, rows.truth.size, entries=BLOCK_ENTRIES)
