@@ -1,9 +1,10 @@
 """One adapter per kind of ensemble: its members, how they vote, and how to keep some of them.
 
-This is the only module that touches private attributes of fitted models.
+Private attributes of fitted ensembles are touched only here.
 """
 
 import copy
+import math
 from collections.abc import Mapping
 from numbers import Integral
 from typing import Any
@@ -30,9 +31,9 @@ class Adapter:
     # Whether each member was trained to mend the mistakes of those before it.
     boosted = False
 
-    def __init__(self, model: Any) -> None:
+    def __init__(self, model: BaseEstimator) -> None:
         self.model = model
-        self.members: list[Any] = list(model.estimators_)
+        self.members: list[BaseEstimator] = list(model.estimators_)
         self.is_regression = _is_regressor(model)
 
     def names(self) -> list[str] | None:
@@ -99,7 +100,18 @@ class Adapter:
         """Return the original labels that the member's own ``classes_`` stand for."""
         return self.model.classes_
 
-    def keep(self, kept: list[int]) -> Any:
+    def draw_orders(self, n_draws: int, seed: int) -> list[NDArray[np.intp]]:
+        """Return orders of the members, whose first few stand for training only so many."""
+        n_members = len(self.members)
+        if self.boosted:  # Each round builds on those before it.
+            return [np.arange(n_members)]
+        rng = np.random.default_rng(seed)
+        weights = self.weights()
+        # Members of weight zero cannot vote, so they are drawn last.
+        silent = 0 if weights is None else np.equal(weights, 0)
+        return [np.argsort(silent + rng.random(n_members)) for _ in range(n_draws)]
+
+    def keep(self, kept: list[int]) -> BaseEstimator:
         """Return the ensemble with only these members. It shares its parts with the original."""
         small = copy.copy(self.model)
         state = vars(small)
@@ -185,7 +197,7 @@ class VotingAdapter(Adapter):
     def is_soft(self) -> bool:
         return not self.is_regression and self.model.voting == "soft"
 
-    def keep(self, kept: list[int]) -> Any:
+    def keep(self, kept: list[int]) -> BaseEstimator:
         small = copy.copy(self.model)
         templates = _take(self._without_dropped(self.model.estimators), kept)
         small.estimators = [(name, _unfitted(template)) for name, template in templates]
@@ -245,7 +257,7 @@ ADAPTERS: dict[type, type[Adapter]] = {
 }
 
 
-def adapter_for(estimator: Any) -> type[Adapter]:
+def adapter_for(estimator: object) -> type[Adapter]:
     """Return the adapter for a bare ensemble, which need not be fitted yet."""
     for kind, adapter_type in ADAPTERS.items():
         if isinstance(estimator, kind):
@@ -258,15 +270,18 @@ def _take(values: Any, kept: list[int]) -> Any:
 
 
 def _is_float32(value: object) -> bool:
-    return isinstance(value, int | float) and (value != value or float(np.float32(value)) == value)
+    if not isinstance(value, int | float):
+        return False
+    return math.isnan(value) or float(np.float32(value)) == value
 
 
-def _unfitted(template: Any) -> Any:
+def _unfitted(template: object) -> object:
     """Shed what a template had learnt before it was handed to the ensemble."""
     return clone(template) if isinstance(template, BaseEstimator) else template
 
 
-def check_fitted(source: str, model: Any) -> None:
+def check_fitted(source: str, model: object) -> None:
+    """Refuse anything but a fitted model. `source` is what the message calls it."""
     source = f"{source} ({type(model).__name__})"
     if isinstance(model, type) or not hasattr(model, "predict"):
         raise TypeError(f"{source} is no fitted model. For predicted labels use Pool(...).")
@@ -277,5 +292,5 @@ def check_fitted(source: str, model: Any) -> None:
             raise NotFittedError(f"{source} is not fitted. Call its fit method first.") from None
 
 
-def _is_regressor(model: Any) -> bool:
+def _is_regressor(model: object) -> bool:
     return isinstance(model, BaseEstimator) and is_regressor(model)

@@ -8,16 +8,18 @@ from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
+from sklearn.base import BaseEstimator
 
 from pepd_pymoo.models._adapters import Adapter
-from pepd_pymoo.models._wrappers import unwrap
+from pepd_pymoo.models._wrappers import Model, Unwrapped, unwrap
 
 COST_UNITS = ("bytes", "nodes", "seconds")
 PICKLE_PROTOCOLS = (4, 5)  # Python's defaults before and from 3.14. Either can be the longer.
-N_TIMINGS, LONG_ENOUGH = 3, 0.2  # One call of so many seconds is not repeated.
+N_TIMINGS = 3
+LONG_ENOUGH = 0.2  # One call of so many seconds is not repeated.
 
 
-def count_bytes(model: Any, protocol: int = pickle.HIGHEST_PROTOCOL) -> int:
+def count_bytes(model: object, protocol: int = pickle.HIGHEST_PROTOCOL) -> int:
     """Return the length of the model's pickle, without holding it in memory."""
     sizes: list[int] = []
     sink = SimpleNamespace(write=lambda chunk: sizes.append(memoryview(chunk).nbytes))
@@ -25,7 +27,17 @@ def count_bytes(model: Any, protocol: int = pickle.HIGHEST_PROTOCOL) -> int:
     return sum(sizes)
 
 
-def count_nodes(model: Any) -> int:
+def count_members(model: Unwrapped) -> float:
+    """Return the number of members that vote in a model, or NaN if it has none."""
+    if model.calibrator is not None:
+        folds = model.calibrator.calibrated_classifiers_
+        return sum(count_members(unwrap(fold.estimator)) for fold in folds)
+    if hasattr(model.ensemble, "pruned_estimator_"):
+        return count_members(unwrap(model.ensemble.pruned_estimator_))
+    return len(model.adapter.members) if model.has_members else np.nan
+
+
+def count_nodes(model: Model) -> int:
     """Return the number of nodes in a scikit-learn tree, or in an ensemble of them."""
     unwrapped = unwrap(model)
     if (calibrator := unwrapped.calibrator) is not None:
@@ -43,7 +55,7 @@ def count_nodes(model: Any) -> int:
     )
 
 
-def count_seconds(call: Callable[[], Any]) -> float:
+def count_seconds(call: Callable[[], object]) -> float:
     """Return the least time that a few calls take."""
     seconds: list[float] = []
     while len(seconds) < N_TIMINGS and min(seconds, default=0) < LONG_ENOUGH:
@@ -53,19 +65,20 @@ def count_seconds(call: Callable[[], Any]) -> float:
     return min(seconds)
 
 
-def member_costs(costs: Any, adapter: Adapter, X: Any, soft: bool) -> Any:
+def member_costs(costs: Any, adapter: Adapter, X: object, soft: bool) -> Any:
     """Measure each member if `costs` names a measure. Numbers are left for the problem to check."""
     if not isinstance(costs, str):
         return costs
     if costs != "seconds":
         return list(map(count_bytes if costs == "bytes" else count_nodes, adapter.members))
-    X, method = adapter.prepare(X), "predict_proba" if soft else "predict"
+    X = adapter.prepare(X)
+    method = "predict_proba" if soft else "predict"
     return [
         count_seconds(partial(adapter.ask, at, method, X)) for at in range(len(adapter.members))
     ]
 
 
-def whole_cost(measure: str, model: Any, X: Any) -> float:
+def whole_cost(measure: str, model: BaseEstimator, X: object) -> float:
     """Return the bytes or seconds of a model, with all that surrounds its members."""
     if measure == "seconds":
         return count_seconds(partial(model.predict, X))

@@ -4,20 +4,22 @@ import copy
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, clone
 from sklearn.ensemble import VotingClassifier, VotingRegressor
 from sklearn.pipeline import Pipeline
 
 from pepd_pymoo._checks import check_masks
 from pepd_pymoo._inputs._alignment import align_members
-from pepd_pymoo._inputs._arguments import check_member_values, check_names
-from pepd_pymoo.models._adapters import LibraryAdapter
-from pepd_pymoo.models._library import as_ensemble
-from pepd_pymoo.models._wrappers import unwrap
+from pepd_pymoo._inputs._arguments import check_member_values
+from pepd_pymoo.models._adapters import Adapter, LibraryAdapter
+from pepd_pymoo.models._library import as_ensemble, member_names
+from pepd_pymoo.models._wrappers import Model, unwrap
 
 
-def keep_members(model: Any, mask: ArrayLike, *, weights: Any = None, voting: str = "auto") -> Any:
+def keep_members(
+    model: Model, mask: ArrayLike, *, weights: Any = None, voting: str = "auto"
+) -> BaseEstimator:
     """Return a copy of a fitted ensemble that holds only the members that `mask` marks.
 
     Parameters
@@ -53,15 +55,14 @@ def keep_members(model: Any, mask: ArrayLike, *, weights: Any = None, voting: st
     if weights is not None and voting == "auto" and isinstance(unwrapped.adapter, LibraryAdapter):
         voting = "soft"
     adapter = unwrap(as_ensemble(model, voting)).adapter
-    names = check_names(adapter.names(), len(adapter.members))
-    mask = check_masks("mask", align_members("mask", mask, names), len(names), ndim=1)
+    mask = read_masks("mask", mask, adapter, ndim=1)
     if not mask.any():
         raise ValueError("mask selects no member; mark at least one.")
     kept = adapter.keep(np.flatnonzero(mask).tolist())
     if weights is None:
         weights = adapter.weights()
     elif isinstance(kept, VotingClassifier | VotingRegressor):
-        weights = check_member_values("weights", weights, names)
+        weights = check_member_values("weights", weights, member_names(adapter))
         kept.weights = weights[mask]
     else:
         raise ValueError(
@@ -72,9 +73,15 @@ def keep_members(model: Any, mask: ArrayLike, *, weights: Any = None, voting: st
     return independent_copy(unwrapped.wrap(kept))
 
 
-def independent_copy(model: Any, keep: Any = None) -> Any:
+def read_masks(argument: str, masks: object, adapter: Adapter, ndim: int) -> NDArray[np.bool_]:
+    """Check a mask of the members, or a table of masks. Labelled entries are matched by name."""
+    names = member_names(adapter)
+    return check_masks(argument, align_members(argument, masks, names), len(names), ndim=ndim)
+
+
+def independent_copy(model: BaseEstimator, keep: object = None) -> BaseEstimator:
     """Return a copy that shares only `keep` with `model`, and remembers no training rows."""
-    parts: dict[int, Any] = {id(keep): keep}
+    parts: dict[int, object] = {id(keep): keep}
     small = copy.deepcopy(model, parts)
     for part in parts.values():
         # Samplers act only while fitting, and remember training rows.

@@ -1,11 +1,12 @@
 """Separately fitted models as one plain VotingClassifier or VotingRegressor."""
 
+from collections.abc import Mapping, Sequence
 from operator import methodcaller
-from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
 from sklearn.ensemble import VotingClassifier, VotingRegressor
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LinearRegression
@@ -17,20 +18,23 @@ from sklearn.utils import Bunch
 
 from pepd_pymoo._checks import check_choice
 from pepd_pymoo._inputs._arguments import check_names
-from pepd_pymoo.models._adapters import LibraryAdapter
-from pepd_pymoo.models._wrappers import unwrap
+from pepd_pymoo.models._adapters import Adapter, LibraryAdapter
+from pepd_pymoo.models._wrappers import Model, Unwrapped, unwrap
 
 ROUNDING = 1e-6  # Classes this close are tied, and a member may pick either.
 
 
-def voting_rule(model: Any, X: Any = None, voting: str = "auto") -> str:
+def voting_rule(model: Model, X: object = None, voting: str = "auto") -> str:
     """Return "hard" or "soft" for a list or dict of classifiers, and "auto" for other models.
 
     The vote is soft if probabilities can be averaged column by column, and that changes no
     member's decisions. The rows `X` reveal the thresholds that a member's type does not.
     """
+    return _voting_rule(unwrap(model), X, voting)
+
+
+def _voting_rule(unwrapped: Unwrapped, X: object, voting: str) -> str:
     check_choice("voting", voting, ("auto", "hard", "soft"))
-    unwrapped = unwrap(model)
     library = unwrapped.adapter
     if not isinstance(library, LibraryAdapter) or library.is_regression:
         own = "soft" if library.is_soft() or library.is_regression else "hard"
@@ -42,7 +46,8 @@ def voting_rule(model: Any, X: Any = None, voting: str = "auto") -> str:
         return "auto"
     classes = all_classes(library)
     if voting == "auto":
-        members, X = _members(library).items(), None if X is None else unwrapped.transform(X)
+        members = _members(library).items()
+        X = None if X is None else unwrapped.transform(X)
         soft = all(_decides_by_probability(name, member, classes, X) for name, member in members)
         return "soft" if soft else "hard"
     for name, member in _members(library).items():
@@ -54,33 +59,51 @@ def voting_rule(model: Any, X: Any = None, voting: str = "auto") -> str:
     return voting
 
 
-def as_ensemble(model: Any, voting: str = "auto") -> Any:
+def as_ensemble(model: Model, voting: str = "auto") -> BaseEstimator:
     """Return `model` as something that predicts. It shares its members with `model`."""
-    voting = voting_rule(model, voting=voting)
     unwrapped = unwrap(model)
+    voting = _voting_rule(unwrapped, None, voting)
     library = unwrapped.adapter
     if not isinstance(library, LibraryAdapter):
         return model.estimator if isinstance(model, FrozenEstimator) else model
     members = _members(library)
     if library.is_regression:
-        return unwrapped.wrap(
-            _assemble(members, list(map(_answering_in_a_vector, library.members)))
-        )
+        voters = [_answering_in_a_vector(member) for member in library.members]
+        return unwrapped.wrap(_assemble(members, voters))
     encoder = LabelEncoder().fit(all_classes(library))
     voters = library.members
     if voting == "hard":
         voters = [_answering_in_indices(member, encoder.classes_) for member in voters]
     ensemble = _assemble(members, voters, voting)
-    ensemble.le_, ensemble.classes_ = encoder, encoder.classes_
+    ensemble.le_ = encoder
+    ensemble.classes_ = encoder.classes_
     return unwrapped.wrap(ensemble)
 
 
-def _members(library: Any) -> dict[str, Any]:
-    names = check_names(library.names(), len(library.members))
-    return dict(zip(names, library.members, strict=True))
+def as_predictor(argument: str, model: Model, X: object, like: str | None = None) -> BaseEstimator:
+    """Return any fitted model as it is, and a library as its vote.
+
+    `like` is the rule of a vote that was pruned from the library. If that is hard, so is this one.
+    """
+    if isinstance(model, list | tuple | Mapping):
+        rule = voting_rule(model, None if like else X)
+        return as_ensemble(model, "hard" if like == "hard" and rule == "soft" else rule)
+    if not hasattr(model, "predict"):
+        raise TypeError(f"{argument} must be a fitted model; got {type(model).__name__}.")
+    return model
 
 
-def all_classes(library: Any) -> NDArray[Any]:
+def member_names(adapter: Adapter) -> Sequence[str]:
+    """Return the members' own names, or the default ones."""
+    return check_names(adapter.names(), len(adapter.members))
+
+
+def _members(library: Adapter) -> dict[str, BaseEstimator]:
+    return dict(zip(member_names(library), library.members, strict=True))
+
+
+def all_classes(library: Adapter) -> np.ndarray:
+    """Return, sorted, every label that some member knows."""
     known = {}
     for name, member in _members(library).items():
         classes = getattr(member, "classes_", None)
@@ -101,25 +124,29 @@ def all_classes(library: Any) -> NDArray[Any]:
     return np.unique(np.concatenate(list(known.values())))
 
 
-def _has_columns(member: Any, classes: NDArray[Any]) -> bool:
+def _has_columns(member: BaseEstimator, classes: np.ndarray) -> bool:
     """Tell whether a soft VotingClassifier, which goes by position, reads the member rightly."""
     if not hasattr(member, "predict_proba") or not np.array_equal(member.classes_, classes):
         return False
     if (answer := _try_out(member, "predict_proba")) is None:
         return True
-    headings, labels = list(map(str, getattr(answer, "columns", ()))), list(map(str, classes))
+    headings = [str(heading) for heading in getattr(answer, "columns", ())]
+    labels = [str(label) for label in classes]
     shuffled = headings != labels and set(headings) == set(labels)
     return np.shape(answer) == (1, len(classes)) and not shuffled
 
 
-def _decides_by_probability(name: str, member: Any, classes: NDArray[Any], X: Any) -> bool:
+def _decides_by_probability(
+    name: str, member: BaseEstimator, classes: np.ndarray, X: object
+) -> bool:
     has_threshold = FixedThresholdClassifier | TunedThresholdClassifierCV
     if not _has_columns(member, classes) or isinstance(unwrap(member).decider, has_threshold):
         return False
     if X is None:
         return True
     try:
-        table, labels = np.asarray(member.predict_proba(X)), np.reshape(member.predict(X), (-1, 1))
+        table = np.asarray(member.predict_proba(X))
+        labels = np.reshape(member.predict(X), (-1, 1))
     except Exception as error:
         error.add_note(f"Member {name!r} could not predict X.")
         raise
@@ -129,18 +156,18 @@ def _decides_by_probability(name: str, member: Any, classes: NDArray[Any], X: An
     return bool((likeliest & (labels == classes)).any(axis=1).all())
 
 
-def _try_out(member: Any, method: str) -> Any:
+def _try_out(member: BaseEstimator, method: str) -> ArrayLike | None:
     """Return the answer for a row of zeros, which shows its form, or None if there is none."""
     model = unwrap(member).decider
     try:
         rows = np.zeros((1, model.n_features_in_))
         names = getattr(model, "feature_names_in_", None)
         return getattr(model, method)(rows if names is None else pd.DataFrame(rows, columns=names))
-    except Exception:  # Any model may refuse such a row, in its own way.
+    except Exception:  # BaseEstimator model may refuse such a row, in its own way.
         return None
 
 
-def _answering_in_indices(member: Any, classes: NDArray[Any]) -> Any:
+def _answering_in_indices(member: BaseEstimator, classes: np.ndarray) -> BaseEstimator:
     """Make a member answer 0..K-1, which is all that a hard VotingClassifier can count.
 
     Rewriting its ``classes_`` would miss the many models that keep their labels elsewhere. So the
@@ -148,7 +175,8 @@ def _answering_in_indices(member: Any, classes: NDArray[Any]) -> Any:
     member's label; an encoder; and a tree that returns its input, because a pipeline has to end
     in a classifier.
     """
-    indices, answer = np.arange(len(classes)), np.asarray(_try_out(member, "predict"))
+    indices = np.arange(len(classes))
+    answer = np.asarray(_try_out(member, "predict"))
     is_vector = answer.shape == (1,)
     countable = all(array.dtype.kind in "iu" for array in (answer, classes))
     coded = np.array_equal(classes, indices) and np.array_equal(member.classes_, indices)
@@ -164,20 +192,22 @@ def _answering_in_indices(member: Any, classes: NDArray[Any]) -> Any:
     return Pipeline(steps).set_output(transform="default")
 
 
-def _answering_in_a_vector(member: Any) -> Any:
-    """Likewise for a regressor that answers in a column, which a VotingRegressor cannot stack."""
-    if np.shape(_try_out(member, "predict")) == (1,):
+def _answering_in_a_vector(member: BaseEstimator) -> BaseEstimator:
+    """Make a regressor answer in a vector, because a VotingRegressor cannot stack columns."""
+    if np.asarray(_try_out(member, "predict")).shape == (1,):
         return member
     identity = LinearRegression(fit_intercept=False).fit([[1.0]], [1.0])
     steps = [("value", _assemble({"member": member}, [member])), _to_column(), ("same", identity)]
     return Pipeline(steps).set_output(transform="default")
 
 
-def _to_column() -> tuple[str, Any]:
+def _to_column() -> tuple[str, BaseEstimator]:
     return "column", FunctionTransformer(methodcaller("reshape", -1, 1))
 
 
-def _assemble(members: dict[str, Any], voters: list[Any], voting: str | None = None) -> Any:
+def _assemble(
+    members: dict[str, BaseEstimator], voters: list[BaseEstimator], voting: str | None = None
+) -> BaseEstimator:
     """Set what ``fit`` would set, without training anything. Regressors have no `voting`."""
     if voting is None:
         ensemble = VotingRegressor(list(members.items()))

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from pepd_pymoo.models._refusals import why_not
-from pepd_pymoo.models._wrappers import unwrap
+from pepd_pymoo.models._wrappers import Model, unwrap
 
 Describe = Callable[[int], str]  # gives what an error message calls a member
 
@@ -14,14 +14,14 @@ Describe = Callable[[int], str]  # gives what an error message calls a member
 class Poll:
     """The members of a model whose wrappers pass their answers on unchanged."""
 
-    def __init__(self, estimator: Any) -> None:
+    def __init__(self, estimator: Model) -> None:
         self._unwrapped = unwrap(estimator)
         self.adapter = self._unwrapped.adapter
         decider = self._unwrapped.decider
         if decider is not self._unwrapped.ensemble:
             raise TypeError(f"estimator ({type(decider).__name__}) {why_not(decider)}")
 
-    def answers(self, method: str, X: Any, describe: Describe) -> Iterator[Any]:
+    def answers(self, method: str, X: object, describe: Describe) -> Iterator[Any]:
         """Yield each member's ``predict`` or ``predict_proba`` for the rows `X`."""
         rows = self.adapter.prepare(self._unwrapped.transform(X))
         for member in range(len(self.adapter.members)):

@@ -1,7 +1,5 @@
 """Why a model gives no pool, and what to pass instead."""
 
-from typing import Any
-
 from sklearn import ensemble
 from sklearn.base import ClassifierMixin
 from sklearn.calibration import CalibratedClassifierCV
@@ -17,7 +15,7 @@ BOOSTERS = (
 )
 
 
-def why_not(model: Any) -> str:
+def why_not(model: object) -> str:
     """Return the end of a sentence that begins with the model's name."""
     libraries = {kind.__module__.partition(".")[0] for kind in type(model).__mro__}
     foreign = libraries & {"xgboost", "lightgbm", "catboost"}
@@ -67,7 +65,7 @@ def why_not(model: Any) -> str:
     )
 
 
-def _grows_a_forest(model: Any) -> bool:
+def _grows_a_forest(model: object) -> bool:
     """Tell the forests of XGBoost and LightGBM from their boosters."""
     settings = model.get_params() if hasattr(model, "get_params") else getattr(model, "params", {})
     modes = {settings.get(name) for name in ("boosting_type", "boosting", "boost")}

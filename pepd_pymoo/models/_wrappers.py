@@ -1,14 +1,13 @@
 """The models that wrap an ensemble: how to take it out, and how to put another in its place."""
 
 import copy
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
@@ -23,16 +22,23 @@ from sklearn.pipeline import Pipeline
 
 from pepd_pymoo.models._adapters import Adapter, LibraryAdapter, adapter_for, check_fitted
 
+# One model, or a library of them.
+Model: TypeAlias = BaseEstimator | Sequence[BaseEstimator] | Mapping[str, BaseEstimator]
+
 
 class Wrapper(NamedTuple):
-    """How to open one kind of wrapper, fitted or not, and close a copy around another model."""
+    """One kind of wrapper, fitted or not.
 
-    inside: Callable[[Any], Any]
-    around: Callable[[Any, Any], Any]
+    `inside` returns the model that it wraps, and `around` a copy of it that wraps another model.
+    `changes_answers` says whether its predictions differ from those of the model inside.
+    """
+
+    inside: Callable[[BaseEstimator], BaseEstimator]
+    around: Callable[[BaseEstimator, BaseEstimator], BaseEstimator]
     changes_answers: bool = False
 
 
-def _with(model: Any, **attributes: Any) -> Any:
+def _with(model: BaseEstimator, **attributes: object) -> BaseEstimator:
     changed = copy.copy(model)
     vars(changed).update(attributes)
     return changed
@@ -48,13 +54,13 @@ def _holding(parameter: str) -> Wrapper:
     )
 
 
-def _around_pipeline(pipeline: Pipeline, inner: Any) -> Pipeline:
+def _around_pipeline(pipeline: Pipeline, inner: BaseEstimator) -> Pipeline:
     *earlier, (name, _) = pipeline.steps
     return _with(pipeline, steps=[*earlier, (name, inner)])
 
 
-def _inside_calibrator(calibrator: CalibratedClassifierCV) -> Any:
-    """Join the forests of all folds. Other models cannot be joined, so the first stands."""
+def _inside_calibrator(calibrator: CalibratedClassifierCV) -> BaseEstimator:
+    """Join the forests of all folds. Of other models, return the first fold's."""
     folds = [fold.estimator for fold in getattr(calibrator, "calibrated_classifiers_", ())]
     if not folds:
         return calibrator.estimator
@@ -68,18 +74,20 @@ def _inside_calibrator(calibrator: CalibratedClassifierCV) -> Any:
     return _with(first, estimators_=trees, n_estimators=len(trees))
 
 
-def _around_calibrator(calibrator: CalibratedClassifierCV, inner: Any) -> CalibratedClassifierCV:
+def _around_calibrator(
+    calibrator: CalibratedClassifierCV, inner: BaseEstimator
+) -> CalibratedClassifierCV:
     """Keep the first fold's curves, as if the calibrator had trained `inner` on all rows."""
     folds = [_with(calibrator.calibrated_classifiers_[0], estimator=inner)]
     settings = {"estimator": clone(inner), "ensemble": False, "cv": None}
     return _with(calibrator, calibrated_classifiers_=folds, **settings)
 
 
-def _dropped(wrapper: Any, inner: Any) -> Any:
+def _dropped(wrapper: BaseEstimator, inner: BaseEstimator) -> BaseEstimator:
     return inner
 
 
-def _inside_search(search: Any) -> Any:
+def _inside_search(search: BaseEstimator) -> BaseEstimator:
     return search.best_estimator_ if hasattr(search, "best_estimator_") else search.estimator
 
 
@@ -96,7 +104,7 @@ WRAPPERS: dict[type, Wrapper] = {
 }
 
 
-def _wrapper_of(model: Any) -> Wrapper | None:
+def _wrapper_of(model: BaseEstimator) -> Wrapper | None:
     for kind, wrapper in WRAPPERS.items():
         if isinstance(model, kind):
             return wrapper
@@ -110,8 +118,8 @@ class Unwrapped:
     Nothing is copied deeply: the results share their parts with the model.
     """
 
-    ensemble: Any
-    layers: tuple[Any, ...] = ()
+    ensemble: BaseEstimator
+    layers: tuple[BaseEstimator, ...] = ()
 
     @cached_property
     def adapter(self) -> Adapter:
@@ -125,8 +133,16 @@ class Unwrapped:
             check_fitted("estimator", model)
         return adapter_type(self.ensemble)
 
+    @cached_property
+    def has_members(self) -> bool:
+        """Whether the model is an ensemble of a kind that has an `adapter`."""
+        try:
+            return bool(self.adapter.members)
+        except TypeError:
+            return False
+
     @property
-    def decider(self) -> Any:
+    def decider(self) -> BaseEstimator:
         """The outermost wrapper that changes the ensemble's answers, or else the ensemble."""
         kinds = tuple(kind for kind, wrapper in WRAPPERS.items() if wrapper.changes_answers)
         return next(iter(self._layers_of(kinds)), self.ensemble)
@@ -136,7 +152,7 @@ class Unwrapped:
         """The outermost calibrator, if there is one."""
         return next(iter(self._layers_of(CalibratedClassifierCV)), None)
 
-    def transform(self, X: Any) -> Any:
+    def transform(self, X: object) -> object:
         """Return the rows as the ensemble sees them."""
         for pipeline in self._layers_of(Pipeline):
             for _, step in pipeline.steps[:-1]:
@@ -145,43 +161,40 @@ class Unwrapped:
                     X = step.transform(X)
         return X
 
-    def encode(self, y: NDArray[Any]) -> NDArray[Any]:
+    def encode(self, y: np.ndarray) -> np.ndarray:
         """Return the targets on the ensemble's scale."""
         for layer in self._layers_of(TransformedTargetRegressor):
             y = np.reshape(np.asarray(layer.transformer_.transform(y.reshape(-1, 1))), y.shape)
         return y
 
-    def decode(self, answers: NDArray[Any]) -> NDArray[Any]:
+    def decode(self, answers: np.ndarray) -> np.ndarray:
         """Return answers of the ensemble, in any shape, on the scale of the targets."""
         for layer in reversed(self._layers_of(TransformedTargetRegressor)):
             column = layer.transformer_.inverse_transform(answers.reshape(-1, 1))
             answers = np.reshape(np.asarray(column), answers.shape)
         return answers
 
-    def wrap(self, ensemble: Any) -> Any:
+    def wrap(self, ensemble: BaseEstimator) -> BaseEstimator:
         """Return the plain model around another ensemble. Frozen wrappers and searches are gone."""
         for layer in reversed(self.layers):
             ensemble = (_wrapper_of(layer) or _SEARCH).around(layer, ensemble)
         return ensemble
 
-    def head(self, ensemble: Any = None) -> Any:
-        """Return the model without its pipelines, for rows that `transform` gave.
-
-        It is around `ensemble`, or by default the model's own, with the folds of a calibrator.
-        """
-        layers = self.layers
-        if ensemble is None:
-            ends = [at + 1 for at, layer in enumerate(layers) if isinstance(layer, Pipeline)]
-            start = max(ends, default=0)
-            layers, ensemble = layers[:start], (*layers, self.ensemble)[start]
-        rest = tuple(layer for layer in layers if not isinstance(layer, Pipeline))
+    def head(self, ensemble: BaseEstimator) -> BaseEstimator:
+        """Like `wrap`, but without the pipelines, for rows that `transform` gave."""
+        rest = tuple(layer for layer in self.layers if not isinstance(layer, Pipeline))
         return Unwrapped(ensemble, rest).wrap(ensemble)
 
-    def _layers_of(self, kinds: type | tuple[type, ...]) -> list[Any]:
+    def snapshot(self) -> "Unwrapped":
+        """Return a copy that outlives a new fit of the model, but shares its members' arrays."""
+        shallow = {id(member): copy.copy(member) for member in self.adapter.members}
+        return Unwrapped(*copy.deepcopy((self.ensemble, self.layers), shallow))
+
+    def _layers_of(self, kinds: type | tuple[type, ...]) -> list[BaseEstimator]:
         return [layer for layer in self.layers if isinstance(layer, kinds)]
 
 
-def unwrap(model: Any) -> Unwrapped:
+def unwrap(model: Model) -> Unwrapped:
     """Take any model out of its wrappers, which may be nested in any order, and fitted or not."""
     layers = []
     while (wrapper := _wrapper_of(model)) is not None:

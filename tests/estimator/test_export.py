@@ -14,8 +14,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-from pepd_pymoo import prune
-from pepd_pymoo.estimator import keep_members
+from pepd_pymoo import keep_members, prune
 
 FOREST = ensemble.RandomForestClassifier(12, random_state=0)
 TREES = [DecisionTreeClassifier(max_depth=depth, random_state=0) for depth in (1, 2, 3, 4)]

@@ -25,8 +25,7 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
-from pepd_pymoo import Pool
-from pepd_pymoo.estimator import keep_members
+from pepd_pymoo import Pool, keep_members
 
 MASK = np.array([0, 1, 0, 1, 1, 0], bool)
 TREES = [(f"t{depth}", DecisionTreeClassifier(max_depth=depth)) for depth in (1, 2, 3, 4)]

@@ -17,7 +17,7 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.naive_bayes import GaussianNB
 from sklearn.svm import SVC
 
-from pepd_pymoo.estimator import ParetoPrunedClassifier, keep_members, pruning_report
+from pepd_pymoo import ParetoPrunedClassifier, keep_members, pruning_report
 
 Z = stats.norm.ppf(0.975)
 

@@ -23,7 +23,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
-from pepd_pymoo.estimator import keep_members, pruning_report
+from pepd_pymoo import keep_members, prune, pruning_report
 
 MASK = np.arange(12) < 3
 
@@ -99,7 +99,7 @@ def test_regression_has_the_paired_t_interval(rows):
     expected = [full.predict(X).mean(), y.mean(), *shift]
     assert_allclose(report.means[["full", "observed", "low", "high"]].loc["prediction"], expected)
     assert_allclose(report.random.query("size == 12")["error"], old.mean())
-    assert report.plot(Figure().subplots()).get_ylabel() == "Held-out mean squared error"
+    assert report.plot(Figure().subplots()).get_ylabel() == "Mean squared error"
     column = LinearRegression().fit(X, y[:, None])
     scores = pruning_report([column, full], column, X, y, scoring="r2").scores
     assert scores["pruned"]["r2"] == pytest.approx(column.score(X, y))
@@ -131,6 +131,134 @@ def test_log_loss_allows_for_a_sure_mistake_that_the_rows_happen_not_to_hold():
     truth = 0.005 * np.log(np.finfo(float).eps) + stats.entropy([0.005, 0.995])
     scores = pruning_report(Column(0), Column(1), X, y).scores.loc["neg_log_loss"]
     assert scores["low"] < truth < 0 < scores["difference"]
+
+
+def related_rows(rng, sizes, regression):
+    """Return two models' answers, y and the groups. Rows of a group share most of their noise."""
+    groups = np.arange(len(sizes)).repeat(sizes)
+    shared = rng.normal(size=(3, len(sizes)))[:, groups]
+    signal, noise, change = 0.9 * shared + 0.4 * rng.normal(size=shared.shape)
+    X = np.column_stack([signal, signal + change / 2])
+    if regression:
+        return X, signal + noise, groups
+    return stats.logistic.cdf(2 * X), (signal + noise > 0).astype(int), groups
+
+
+def intervals(report):
+    tables = pd.concat([report.scores, report.means, report.recall])
+    return tables[["low", "difference", "high"]].to_numpy().T
+
+
+def hit_rate(model, X, y, sample_weight=None):
+    """A scorer that suits both kinds of model, and is quicker than scikit-learn's."""
+    return np.average(np.abs(model.predict(X) - y) < 0.5, weights=sample_weight)
+
+
+@pytest.mark.parametrize("kind", [Column, Value])
+@pytest.mark.parametrize(
+    ("sizes", "weighted"),
+    [([20] * 40, False), ([100] * 6, False), ([2, 5, 10, 80] * 10, False), ([20] * 40, True)],
+    ids=["equal", "few", "unequal", "weighted"],
+)
+def test_intervals_cover_the_truth_on_related_rows(kind, sizes, weighted):
+    rng = np.random.default_rng(0)
+    models = kind(0), kind(1)
+    X, y, _ = related_rows(rng, [1] * 50_000, kind is Value)
+    truth = intervals(pruning_report(*models, X, y, scoring=hit_rate))[1]
+    covered = []
+    for _ in range(40):
+        X, y, groups = related_rows(rng, sizes, kind is Value)
+        weights = rng.exponential(size=len(sizes))[groups] if weighted else None
+        options = {"groups": groups, "sample_weight": weights, "random_state": 0}
+        low, _, high = intervals(pruning_report(*models, X, y, scoring=hit_rate, **options))
+        covered.append((low <= truth) & (truth <= high))
+    # At 95%, more than six misses in 40 happen once in 300 times. Without groups about half miss.
+    assert np.sum(covered, axis=0).min() >= 34
+
+
+def test_equal_groups_have_the_t_interval_of_their_means():
+    X, y, groups = related_rows(np.random.default_rng(0), [20] * 8, regression=True)
+    report = pruning_report(Value(0), Value(1), X, y, groups=groups)
+    old, new = ((X - y[:, None]) ** 2).reshape(8, 20, 2).mean(axis=1).T
+    expected = stats.ttest_rel(-new, -old).confidence_interval()
+    assert_allclose(report.scores[["low", "high"]].iloc[0], expected)
+    assert str(report).startswith("On 160 rows in 8 groups:")
+
+
+@pytest.mark.parametrize("weights", [None, np.arange(150) % 4])
+def test_a_group_for_each_row_changes_nothing(forest, rows, weights):
+    arguments = forest, keep_members(forest, MASK), *rows[2:]
+    options = {"scoring": "f1_macro", "sample_weight": weights, "n_draws": 2, "random_state": 0}
+    plain = pruning_report(*arguments, **options)
+    grouped = pruning_report(*arguments, groups=np.arange(150)[::-1].astype(str), **options)
+    for table in ("scores", "recall", "means"):
+        pd.testing.assert_frame_equal(getattr(grouped, table), getattr(plain, table))
+
+
+def test_copies_of_rows_in_one_group_add_no_evidence(forest, rows):
+    X, y = rows[2:]
+    small = keep_members(forest, MASK)
+    options = {"scoring": "f1_macro", "n_draws": 2, "random_state": 0}
+    once = pruning_report(forest, small, X, y, **options)
+    copies = np.arange(150).repeat(10)
+    often = pruning_report(forest, small, X[copies], y[copies], groups=copies, **options)
+    assert_allclose(often.scores, once.scores, atol=1e-3)
+    assert_allclose(intervals(often), intervals(once), atol=1e-3)
+    assert often.verdict == once.verdict
+
+
+def test_groups_of_unrelated_rows_cost_little_width():
+    X, y, _ = related_rows(np.random.default_rng(0), [1] * 4000, regression=False)
+    low, _, high = intervals(pruning_report(Column(0), Column(1), X, y))
+    grouped = intervals(pruning_report(Column(0), Column(1), X, y, groups=np.arange(4000) // 20))
+    assert ((grouped[2] - grouped[0]) / (high - low)).max() < 1.5
+
+
+def test_a_class_within_one_group_counts_as_one_row():
+    row = np.arange(200)
+    X = np.column_stack([row < 20, row < 5]) * 0.8 + 0.1
+    arguments = Column(0), Column(1), X, (row < 20).astype(int)
+    assert pruning_report(*arguments).verdict.startswith("Do not deploy")
+    report = pruning_report(*arguments, groups=row // 20, scoring="roc_auc", random_state=0)
+    assert report.verdict.startswith("Too few rows to rule out losing class 1")
+    assert np.isfinite(intervals(report)).all()
+
+
+def test_groups_follow_the_labels_of_x(rows):
+    X = pd.DataFrame(rows[0], index=np.arange(250) + 1000)
+    y = X.sum(axis=1)
+    groups = pd.Series(np.arange(250) // 10, X.index).astype(str).astype("category")
+    models = DummyRegressor().fit(X, y), LinearRegression().fit(X, y)
+    expected = pruning_report(*models, X, y, groups=np.arange(250) // 10)
+    report = pruning_report(*models, X, y, groups=groups.sample(frac=1, random_state=0))
+    assert_allclose(intervals(report), intervals(expected))
+
+
+@pytest.mark.parametrize(
+    ("groups", "weights", "message"),
+    [
+        ([1, 2], None, "one label per row"),
+        ("customer", None, "one label per row"),
+        ([1, None] * 75, None, "missing in row 1"),
+        ([7] * 150, None, "at least two"),
+        ([1, 2] * 75, [1, 0] * 75, "at least two"),
+    ],
+)
+def test_bad_groups_are_refused(forest, rows, groups, weights, message):
+    with pytest.raises(ValueError, match=message):
+        pruning_report(forest, forest, *rows[2:], groups=groups, sample_weight=weights)
+
+
+def test_praise_states_that_it_needs_rows_that_did_not_guide_the_pruning():
+    X = np.random.default_rng(0).normal(size=(400, 4))
+    y = X[:, 0] + X[:, 1] ** 2 / 4
+    library = [model.fit(X[:200], y[:200]) for model in (DummyRegressor(), LinearRegression())]
+    small = prune(library, X[200:], y[200:], 1, random_state=0)
+    report = pruning_report(library, small, X[200:], y[200:], random_state=0)
+    assert "Better beyond chance" in report.verdict
+    assert report.verdict.endswith("only if these rows did not guide the pruning.")
+    assert "held-out" not in str(report).lower()
+    assert "guide" not in pruning_report(small, small, X, y).verdict
 
 
 def test_scorers_of_your_own_see_the_rows_and_the_model(forest, rows):

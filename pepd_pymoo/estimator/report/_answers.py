@@ -3,7 +3,6 @@
 import copy
 from functools import cached_property
 from time import perf_counter
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,15 +17,16 @@ RowIndex = NDArray[np.intp] | slice
 class Answers:
     """A model's answers on `X`. `seconds` is how long it took to give its predictions."""
 
-    def __init__(self, model: BaseEstimator, X: Any) -> None:
-        self.model, self.X = model, X
+    def __init__(self, model: BaseEstimator, X: object) -> None:
+        self.model = model
+        self.X = X
         start = perf_counter()
         predictions = np.asarray(model.predict(X))
         self.seconds = perf_counter() - start
         self.predictions = predictions[:, 0] if predictions.shape[1:] == (1,) else predictions
         self._by_method = {"predict": self.predictions}
 
-    def ask(self, method: str) -> NDArray[Any] | list[Floats]:
+    def ask(self, method: str) -> np.ndarray | list[Floats]:
         if method not in self._by_method:
             self._by_method[method] = getattr(self.model, method)(self.X)
         return self._by_method[method]
@@ -42,7 +42,7 @@ class Answers:
         is_second = table.shape[1] == 1 and len(self.model.classes_) == 2
         return np.hstack([1 - table, table]) if is_second else table
 
-    def with_predictions(self, predictions: NDArray[Any]) -> "Answers":
+    def with_predictions(self, predictions: np.ndarray) -> "Answers":
         """Return these answers as if the model had predicted otherwise."""
         other = copy.copy(self)
         other.predictions = predictions
@@ -51,18 +51,20 @@ class Answers:
 
 
 class CachedModel:
-    """Stands in for the model before a scorer, and recalls its answers for `X`, some `rows`."""
+    """The model as a scorer sees it. For `X`, which holds these `rows`, its answers are stored."""
 
-    def __init__(self, answers: Answers, X: Any, rows: RowIndex) -> None:
-        self._answers, self._X, self._rows = answers, X, rows
+    def __init__(self, answers: Answers, X: object, rows: RowIndex) -> None:
+        self._answers = answers
+        self._X = X
+        self._rows = rows
 
     def __sklearn_tags__(self) -> Tags:
         return get_tags(self._answers.model)
 
-    def __getattr__(self, name: str) -> Any:
+    def __getattr__(self, name: str) -> object:
         own = getattr(self._answers.model, name)
 
-        def recall(X: Any) -> NDArray[Any] | list[Floats]:
+        def stored(X: object) -> np.ndarray | list[Floats]:
             if X is not self._X:
                 return own(X)
             answer = self._answers.ask(name)
@@ -70,5 +72,5 @@ class CachedModel:
                 return [table[self._rows] for table in answer]
             return np.asarray(answer)[self._rows]
 
-        recall.__name__ = name  # Scorers read it.
-        return recall if name in METHODS else own
+        stored.__name__ = name  # Scorers read it.
+        return stored if name in METHODS else own

@@ -1,14 +1,12 @@
 """What a score over all rows can hide: each class's recall, and a shift in the mean answer."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from pepd_pymoo.estimator.report._answers import Answers, Floats
-from pepd_pymoo.estimator.report._interval import t_interval, tango_interval
-from pepd_pymoo.estimator.report._scores import class_probabilities, row_weights
+from pepd_pymoo.estimator.report._interval import Sample
+from pepd_pymoo.estimator.report._scores import Scorers, class_probabilities
 from pepd_pymoo.pool import Pool
 
 # A shift is material beyond this share of y's mean absolute deviation, whatever y's unit and
@@ -16,11 +14,12 @@ from pepd_pymoo.pool import Pool
 MATERIAL_SHIFT = 0.05
 
 
-def recalls(answers: Answers, truth: Pool) -> Floats:
+def recalls(answers: Answers, scorers: Scorers) -> Floats:
     """Return the recall of each class or label, or NaN if it has no row that counts."""
-    actual, weights = _indicators(truth.y, truth), row_weights(truth)
+    actual = _indicators(scorers.truth.y, scorers.truth)
+    found = actual & _indicators(answers.predictions, scorers.truth)
     with np.errstate(invalid="ignore"):
-        return weights @ (actual & _indicators(answers.predictions, truth)) / (weights @ actual)
+        return scorers.sample.weights @ found / (scorers.sample.weights @ actual)
 
 
 def means(answers: Answers, truth: Pool) -> Floats:
@@ -29,18 +28,21 @@ def means(answers: Answers, truth: Pool) -> Floats:
 
 
 def recall_table(
-    table: pd.DataFrame, full: Answers, pruned: Answers, truth: Pool, confidence: float
+    table: pd.DataFrame, full: Answers, pruned: Answers, scorers: Scorers, confidence: float
 ) -> pd.DataFrame:
     """Add intervals and flags to the models' `recalls`."""
-    actual, old, new = (
-        _indicators(labels, truth) for labels in (truth.y, full.predictions, pruned.predictions)
-    )
-    table, weights, ends = table.dropna(), row_weights(truth), []
+    truth = scorers.truth
+    actual = _indicators(truth.y, truth)
+    old = _indicators(full.predictions, truth)
+    new = _indicators(pruned.predictions, truth)
+    table = table.dropna()
     levels = confidence, _bonferroni(confidence, len(table))
+    ends = []
     for column in table.index:
-        rows = actual[:, column]
+        rows = np.flatnonzero(actual[:, column])
         changes = new[rows, column].astype(float) - old[rows, column]
-        ends.append([tango_interval(changes, weights[rows], level) for level in levels])
+        of_class = Sample(scorers.sample.weights[rows], scorers.sample.groups[rows])
+        ends.append([of_class.tango_interval(changes, level) for level in levels])
     low, high, _, corrected_high = np.reshape(ends, (-1, 4)).T
     halved = (table["full"] > 0) & (table["pruned"] <= table["full"] / 2)
     return table.assign(
@@ -55,16 +57,17 @@ def recall_table(
 
 
 def means_table(
-    table: pd.DataFrame, full: Answers, pruned: Answers, truth: Pool, confidence: float
+    table: pd.DataFrame, full: Answers, pruned: Answers, scorers: Scorers, confidence: float
 ) -> pd.DataFrame:
     """Add intervals, the mean of y and the flag of a shift to the models' `means`."""
+    truth = scorers.truth
     actual = truth.y[:, None] if truth.is_regression else _indicators(truth.y, truth)
-    weights, changes = row_weights(truth), _outputs(pruned, truth) - _outputs(full, truth)
+    changes = _outputs(pruned, truth) - _outputs(full, truth)
     levels = confidence, _bonferroni(confidence, len(table))
-    ends = [[t_interval(column, weights, level) for level in levels] for column in changes.T]
+    ends = [[scorers.sample.t_interval(each, level) for level in levels] for each in changes.T]
     low, high, corrected_low, corrected_high = np.reshape(ends, (-1, 4)).T
-    observed = np.average(actual, axis=0, weights=weights)
-    deviation = np.average(np.abs(actual - observed), axis=0, weights=weights)
+    observed = np.average(actual, axis=0, weights=truth.sample_weight)
+    deviation = np.average(np.abs(actual - observed), axis=0, weights=truth.sample_weight)
     difference = table["pruned"] - table["full"]
     is_sure = (corrected_low > 0) | (corrected_high < 0)
     return table.assign(
@@ -88,7 +91,7 @@ def _labels(truth: Pool) -> pd.Index:
     return pd.Index(labels, name="class")
 
 
-def _indicators(labels: NDArray[Any], truth: Pool) -> NDArray[np.bool_]:
+def _indicators(labels: np.ndarray, truth: Pool) -> NDArray[np.bool_]:
     """Return a column for each class or label of y, which marks the rows that have it."""
     return labels[:, None] == truth.classes if truth.n_outputs == 1 else labels == 1
 

@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.optimize import brentq
 from scipy.special import ndtri, stdtrit
 
@@ -11,41 +12,71 @@ from pepd_pymoo.estimator.report._answers import Floats
 Interval = tuple[float, float]
 
 
-def t_interval(changes: Floats, weights: Floats, confidence: float) -> Interval:
-    """Return the t interval for the weighted mean of the rows' `changes`."""
-    shares, n_rows = _shares(weights)
-    if n_rows <= 1:
-        return -math.inf, math.inf
-    mean = float(shares @ changes)
-    variance = np.square(shares * (changes - mean)).sum() * n_rows / (n_rows - 1)
-    return _around(mean, variance, n_rows - 1, confidence)
+class Sample:
+    """Weighted rows in independent, numbered groups. An unrelated row is a group of its own.
 
-
-def tango_interval(changes: Floats, weights: Floats, confidence: float) -> Interval:
-    """Return Tango's score interval for the change in the weighted share of rows that are right.
-
-    A row's change is 1 if only the new model is right, and -1 if only the old one is. Wald's
-    interval and the bootstrap shrink to a point when no row changes; this one does not. SciPy has
-    no interval for paired proportions.
+    `n_rows` and `n_groups` are Kish's effective numbers, which unequal weights or sizes lower.
     """
-    shares, n_rows = _shares(weights)
-    gained, lost = (n_rows * min(shares @ (sign * changes).clip(0), 1) for sign in (1, -1))
-    z = _z(confidence)
-    return _lower_end(gained, lost, n_rows, z), -_lower_end(lost, gained, n_rows, z)
+
+    def __init__(self, weights: Floats, groups: NDArray[np.intp]) -> None:
+        self.weights = weights
+        self.groups = groups
+        self.shares = weights / weights.sum()
+        self.n_rows = _effective_count(weights)
+        self.n_groups = _effective_count(np.bincount(groups, weights))
+
+    def t_interval(self, changes: Floats, confidence: float) -> Interval:
+        """Return the cluster-robust t interval for the weighted mean of the rows' `changes`."""
+        if self.n_groups <= 1:
+            return -math.inf, math.inf
+        mean = float(self.shares @ changes)
+        totals = np.bincount(self.groups, self.shares * (changes - mean))
+        return _around(mean, _variance(totals, self.n_groups), self.n_groups - 1, confidence)
+
+    def tango_interval(self, changes: Floats, confidence: float) -> Interval:
+        """Return Tango's score interval for the change in the share of rows that are right.
+
+        A row's change is 1 if only the new model is right, and -1 if only the old one is. Wald's
+        interval and the bootstrap shrink to a point when no row changes; this one does not.
+        """
+        n_rows = self.independent_rows(changes, confidence)
+        gained = n_rows * min(self.shares @ changes.clip(0), 1)
+        lost = n_rows * min(self.shares @ (-changes).clip(0), 1)
+        z = _z(confidence)
+        return _lower_end(gained, lost, n_rows, z), -_lower_end(lost, gained, n_rows, z)
+
+    def independent_rows(self, changes: Floats, confidence: float) -> float:
+        """Return how many unrelated rows would tell as much about these changes of right and wrong.
+
+        The design effect is the variance between groups over that between rows. Each counts one
+        more changed row, whose whole group changes with it: until many rows have changed, nothing
+        shows that they do so independently.
+        """
+        if not 2 <= self.n_groups < self.n_rows:
+            return self.n_groups
+        deviations = self.shares * (changes - self.shares @ changes)
+        totals = np.bincount(self.groups, deviations)
+        of_groups = _variance(totals, self.n_groups) + 1 / (self.n_rows * self.n_groups)
+        of_rows = _variance(deviations, self.n_rows) + 1 / self.n_rows**2
+        # Few groups give an uncertain variance, so they have a larger quantile.
+        quantiles = _t(self.n_rows - 1, confidence) / _t(self.n_groups - 1, confidence)
+        n_rows = self.n_rows * of_rows / of_groups * quantiles**2
+        return min(max(n_rows, self.n_groups), self.n_rows)
 
 
 def jackknife_interval(
     difference: float, replicates: Floats, step: float, confidence: float
 ) -> Interval:
-    """Return the grouped jackknife's interval, given the difference without each group of rows.
+    """Return the jackknife's interval, given the difference without each fold of rows.
 
     Models that disagree on few rows would seem surely equal. So, as in Bonett and Price's
-    interval, the variance counts a further row gained and one lost, each worth `step`.
+    interval, the variance counts a further gain and a further loss, each worth `step`.
     """
-    if (n_groups := len(replicates)) < 2:
+    degrees = len(replicates) - 1
+    if degrees < 1:
         return -math.inf, math.inf
-    variance = (n_groups - 1) * float(np.var(replicates)) + 2 * step**2
-    return _around(difference, variance, n_groups - 1, confidence)
+    variance = degrees * float(np.var(replicates)) + 2 * step**2
+    return _around(difference, variance, degrees, confidence)
 
 
 def allow_for_rare_rows(difference: float, low: float, harm: float, confidence: float) -> float:
@@ -60,13 +91,9 @@ def allow_for_draws(
     """Widen an interval by the sampling error of a score that is the mean of random `draws`."""
     if len(draws) < 2:
         return ends
-    reach = _around(0, float(np.var(draws, ddof=1)) / len(draws), len(draws) - 1, confidence)[1]
+    reach = _t(len(draws) - 1, confidence) * np.std(draws, ddof=1) / math.sqrt(len(draws))
     below, above = np.hypot(np.subtract(ends, difference), reach)
     return difference - below, difference + above
-
-
-def _z(confidence: float) -> float:
-    return float(ndtri((1 + confidence) / 2))
 
 
 def _lower_end(gained: float, lost: float, n_rows: float, z: float) -> float:
@@ -84,12 +111,23 @@ def _lower_end(gained: float, lost: float, n_rows: float, z: float) -> float:
     return brentq(excess, -1, (gained - lost - 1e-6) / n_rows)
 
 
-def _shares(weights: Floats) -> tuple[Floats, float]:
-    """Return weights that sum to 1, and Kish's effective number of rows."""
-    shares = weights / weights.sum()
-    return shares, float(1 / (shares @ shares))
+def _effective_count(weights: np.ndarray) -> float:
+    return float(1 / np.square(weights / weights.sum()).sum())
+
+
+def _variance(deviations: np.ndarray, count: float) -> float:
+    """Return the variance of a mean of `count` independent parts, from their weighted residuals."""
+    return float(np.square(deviations).sum()) * count / (count - 1)
 
 
 def _around(centre: float, variance: float, degrees: float, confidence: float) -> Interval:
-    reach = stdtrit(degrees, (1 + confidence) / 2) * math.sqrt(variance)
-    return float(centre - reach), float(centre + reach)
+    reach = _t(degrees, confidence) * math.sqrt(variance)
+    return centre - reach, centre + reach
+
+
+def _z(confidence: float) -> float:
+    return float(ndtri((1 + confidence) / 2))
+
+
+def _t(degrees: float, confidence: float) -> float:
+    return float(stdtrit(degrees, (1 + confidence) / 2))

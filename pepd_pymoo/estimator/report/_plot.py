@@ -1,14 +1,12 @@
 """A report's first score against size."""
 
-from typing import Any
-
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.ticker import LogLocator, NullLocator, PercentFormatter
 
 from pepd_pymoo.estimator.report._printing import title
-from pepd_pymoo.plotting import axes_or_new, finish, line_style
+from pepd_pymoo.plotting._common import axes_or_new, capital, finish, line_style
 
 
 def plot_sizes(
@@ -25,7 +23,8 @@ def plot_sizes(
     def shown(score: pd.Series) -> pd.Series:
         return 1 - score if name == "accuracy" else -score if name.startswith("neg_") else score
 
-    full, pruned = table.loc["full"], table.loc["pruned"]
+    full = table.loc["full"]
+    pruned = table.loc["pruned"]
     if pd.isna(size := pruned["members"]):
         raise ValueError("The plot is by number of members, and the pruned model has none.")
     ax = axes_or_new(ax)
@@ -34,7 +33,8 @@ def plot_sizes(
 
     if random is not None:
         band = shown(random[name]).groupby(random["size"]).agg(["min", "mean", "max"])
-        style: dict[str, Any] = line_style(1, 2) | {"marker": ""}
+        style = line_style(1, 2)
+        style["marker"] = ""
         ax.fill_between(
             band.index, band["min"], band["max"], color=style["color"], alpha=0.12, linewidth=0
         )
@@ -57,7 +57,7 @@ def plot_sizes(
     elif name == "neg_log_loss":  # A few members are sure and wrong, and dwarf the rest.
         ax.set_yscale("log")
         _tick_in_steps(ax.yaxis)
-    finish(ax, lines, "Members", f"Held-out {'error' if name == 'accuracy' else title(name)}")
+    finish(ax, lines, "Members", "Error" if name == "accuracy" else capital(title(name)))
     ax.yaxis.label.set_parse_math(False)
     return ax
 

@@ -51,8 +51,8 @@ def table_lines(
         order = -(means["difference"] / means["full"]).abs()
         lines += _class_lines("mean probability (share of y)", means, labels, order, "moved most")
     elif means is not None:
-        cells, observed = _cells(means.iloc[0], is_share=False), means["observed"].iloc[0]
-        lines.append(("mean prediction", cells))
+        observed = means["observed"].iloc[0]
+        lines.append(("mean prediction", _cells(means.iloc[0], is_share=False)))
         lines.append((f"  (mean of y: {observed:{number_style(abs(observed))}})", []))
     return _aligned(lines)
 
@@ -88,7 +88,8 @@ def _aligned(lines: list[Line]) -> list[str]:
     texts = []
     for label, cells in lines:
         figures = "".join(map(str.rjust, cells, widths))
-        texts += (
-            [label, " " * room + figures] if len(label) > room else [label.ljust(room) + figures]
-        )
+        if len(label) > room:
+            texts += [label, " " * room + figures]
+        else:
+            texts.append(label.ljust(room) + figures)
     return [text.rstrip() for text in texts if text.strip()]

@@ -1,35 +1,39 @@
 """The evidence for or against deploying a pruned model."""
 
-from collections.abc import Mapping
 from numbers import Real
-from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, is_regressor
-from sklearn.utils import check_consistent_length
 
 from pepd_pymoo._checks import check_count
 from pepd_pymoo.estimator._prune import RandomState, seed_from
+from pepd_pymoo.estimator._rows import read_rows
 from pepd_pymoo.estimator.report._answers import Answers, Floats
 from pepd_pymoo.estimator.report._classes import means, means_table, recall_table, recalls
-from pepd_pymoo.estimator.report._scores import Estimate, Scorers, Scoring, hits
-from pepd_pymoo.estimator.report._subsets import FrontLike, Subsets, count_members
+from pepd_pymoo.estimator.report._interval import Sample
+from pepd_pymoo.estimator.report._scores import Scorers, Scoring, hits
+from pepd_pymoo.estimator.report._subsets import FrontLike, Subsets
 from pepd_pymoo.estimator.report._summary import PruningReport
-from pepd_pymoo.models._costs import count_bytes
-from pepd_pymoo.models._library import as_ensemble, voting_rule
-from pepd_pymoo.pool import Pool, align_rows, read_y
+from pepd_pymoo.models._costs import count_bytes, count_members
+from pepd_pymoo.models._library import as_predictor
+from pepd_pymoo.models._wrappers import Model, unwrap
+from pepd_pymoo.pool import Pool
+
+# The columns for the pruned model's difference from each rival, and for its interval.
+COMPARISONS = {"full": ["difference", "low", "high"], "random": ["gain", "gain_low", "gain_high"]}
 
 
 def pruning_report(
-    full: Any,
-    pruned: Any,
-    X: Any,
+    full: Model,
+    pruned: Model,
+    X: object,
     y: ArrayLike,
     *,
     scoring: Scoring = None,
     sample_weight: ArrayLike | None = None,
+    groups: ArrayLike | None = None,
     front: FrontLike | None = None,
     n_draws: int = 10,
     confidence: float = 0.95,
@@ -50,6 +54,8 @@ def pruning_report(
         Brier score, or mean squared and absolute error.
     sample_weight : array-like of shape (n_samples,), optional
         How much each row counts.
+    groups : array-like of shape (n_samples,), optional
+        A label for each row, such as its customer. The intervals then allow for related rows.
     front : array-like of shape (n_points, n_members), or list of fitted models, optional
         Further points for the plot, such as `front_masks`.
     n_draws : int
@@ -57,7 +63,7 @@ def pruning_report(
     confidence : float
         The level of the paired intervals.
     random_state : int, RandomState or None
-        Seeds the draws, and the groups of rows behind a scorer's interval.
+        Seeds the draws, and the folds of rows behind a scorer's interval.
     n_left_out : int
         How many fitted rows you have taken out of `X`, for the printed report to state.
 
@@ -71,56 +77,44 @@ def pruning_report(
     >>> report.scores.index.tolist()
     ['f1_macro', 'accuracy', 'neg_log_loss', 'neg_brier_score']
     """
-    n_draws, seed = check_count("n_draws", n_draws), seed_from(random_state)
+    seed = seed_from(random_state)
+    n_draws = check_count("n_draws", n_draws)
     n_left_out = check_count("n_left_out", n_left_out, minimum=0)
     if not isinstance(confidence, Real) or not 0.5 <= confidence < 1:
         raise ValueError(f"confidence must be at least 0.5 and below 1; got {confidence!r}.")
-    X, y, sample_weight = align_rows(X=X, y=y, sample_weight=sample_weight)
-    check_consistent_length(X, y := read_y(y))
-    pruned = _as_model("pruned", pruned, X)
-    full = _as_model("full", full, X, getattr(pruned, "voting", None))
+    rows = read_rows(X, y, sample_weight, groups)
+    pruned = as_predictor("pruned", pruned, rows.X)
+    full = as_predictor("full", full, rows.X, getattr(pruned, "voting", None))
     if _is_regressor(full) != _is_regressor(pruned):
         raise TypeError("full and pruned must both be classifiers, or both regressors.")
 
-    old, new = Answers(full, X), Answers(pruned, X)
-    truth, size = _truth(y, sample_weight, {"full": old, "pruned": new}), count_members(pruned)
-    has_probabilities = not truth.is_regression and all(
-        hasattr(model, "predict_proba") for model in (full, pruned)
-    )
-    has_means = truth.is_regression or has_probabilities
-    scorers = Scorers(truth, scoring, has_probabilities, seed)
-    subsets = Subsets(full, X, scorers, size, front, n_draws, seed)
+    old = Answers(full, rows.X)
+    new = Answers(pruned, rows.X)
+    truth = _truth(rows.y, rows.weights, {"full": old, "pruned": new})
+    has_probabilities = hasattr(full, "predict_proba") and hasattr(pruned, "predict_proba")
+    scorers = Scorers(truth, _sample(truth, rows.groups), scoring, has_probabilities, seed)
+    unwrapped = unwrap(full)
+    size = count_members(unwrap(pruned))
+    subsets = Subsets(unwrapped, old, scorers, size, front, n_draws, seed)
 
     # Each draw is measured and let go, so that memory does not grow with their number.
-    models = {"full": [old], "pruned": [new], "random": subsets.draws(size)}
-    figures = {
-        model: measured
-        for model, draws in models.items()
-        if (measured := [_measure(answers, scorers, has_means) for answers in draws])
-    }
-    scores = _score_table(figures, scorers, new, confidence)
-    scorers.allow_for_sure_mistakes(scores, old, new, confidence)
-    table = _model_table(figures, scores, count_members(full), size)
+    figures = {}
+    for model, draws in [("full", [old]), ("pruned", [new]), ("random", subsets.draws(size))]:
+        if measured := [_Figures(answers, scorers) for answers in draws]:
+            figures[model] = measured
+    scores = _score_table(figures, scorers, old, new, confidence)
+    table = _model_table(figures, scores, count_members(unwrapped), size)
     mean = recall = gained = lost = None
-    if has_means:
-        mean = means_table(_by_model(figures, "means"), old, new, truth, confidence)
+    if scorers.has_means:
+        mean = means_table(_by_model(figures, "means"), old, new, scorers, confidence)
     if not truth.is_regression:
-        recall = recall_table(_by_model(figures, "recalls"), old, new, truth, confidence)
+        recall = recall_table(_by_model(figures, "recalls"), old, new, scorers, confidence)
         changes = hits(new, truth) - hits(old, truth)
-        gained, lost = int((changes > 0).sum()), int((changes < 0).sum())
-    return PruningReport(
-        table, scores, mean, recall, truth.n_samples, n_left_out, gained, lost, confidence, subsets
-    )
-
-
-def _as_model(argument: str, model: Any, X: Any, pruned_rule: str | None = None) -> BaseEstimator:
-    """Return something that predicts. A library votes hard if what was pruned from it does."""
-    if isinstance(model, list | tuple | Mapping):
-        rule = voting_rule(model, None if pruned_rule else X)
-        return as_ensemble(model, "hard" if pruned_rule == "hard" and rule == "soft" else rule)
-    if not hasattr(model, "predict"):
-        raise TypeError(f"{argument} must be a fitted model; got {type(model).__name__}.")
-    return model
+        gained = int((changes > 0).sum())
+        lost = int((changes < 0).sum())
+    n_groups = None if groups is None else int(scorers.sample.groups.max()) + 1
+    counts = truth.n_samples, n_groups, n_left_out, gained, lost
+    return PruningReport(table, scores, mean, recall, *counts, confidence, subsets)
 
 
 def _is_regressor(model: BaseEstimator) -> bool:
@@ -129,7 +123,7 @@ def _is_regressor(model: BaseEstimator) -> bool:
     return not hasattr(model, "classes_")
 
 
-def _truth(y: NDArray[Any], sample_weight: ArrayLike | None, answers: dict[str, Answers]) -> Pool:
+def _truth(y: np.ndarray, sample_weight: Floats | None, answers: dict[str, Answers]) -> Pool:
     """Return y and the weights as a pool, once the models' predictions are seen to fit them."""
     predictions = {name: given.predictions for name, given in answers.items()}
     if _is_regressor(answers["full"].model):
@@ -143,57 +137,57 @@ def _truth(y: NDArray[Any], sample_weight: ArrayLike | None, answers: dict[str, 
     return truth
 
 
-class _Figures(NamedTuple):
+def _sample(truth: Pool, groups: np.ndarray | None) -> Sample:
+    weights = np.ones(truth.n_samples) if truth.sample_weight is None else truth.sample_weight
+    if groups is None:
+        return Sample(weights, np.arange(truth.n_samples))
+    numbers = pd.factorize(groups)[0]
+    if np.ptp(numbers[weights > 0]) == 0:
+        raise ValueError(
+            "groups puts all rows that count in one group, and an interval needs at least two. "
+            "Report on rows from more groups."
+        )
+    return Sample(weights, numbers)
+
+
+class _Figures:
     """All that the report keeps of one model, or of one draw of untouched members."""
 
-    costs: tuple[int, float]
-    estimates: dict[str, Estimate]
-    scores: list[float]
-    means: Floats | None
-    recalls: Floats | None
-
-
-def _measure(answers: Answers, scorers: Scorers, has_means: bool) -> _Figures:
-    truth = scorers.truth
-    estimates = {name: scorers.estimate(answers, name) for name in scorers.names}
-    return _Figures(
-        (count_bytes(answers.model), answers.seconds),
-        estimates,
-        [estimate.score for estimate in estimates.values()],
-        means(answers, truth) if has_means else None,
-        None if truth.is_regression else recalls(answers, truth),
-    )
+    def __init__(self, answers: Answers, scorers: Scorers) -> None:
+        truth = scorers.truth
+        self.costs = count_bytes(answers.model), answers.seconds
+        self.estimates = {name: scorers.estimate(answers, name) for name in scorers.names}
+        self.scores = [estimate.score for estimate in self.estimates.values()]
+        self.means = means(answers, truth) if scorers.has_means else None
+        self.recalls = None if truth.is_regression else recalls(answers, scorers)
 
 
 def _by_model(figures: dict[str, list[_Figures]], field: str) -> pd.DataFrame:
     """Return one field of the figures, with a column per model. Draws are averaged."""
-    return pd.DataFrame(
-        {
-            model: np.mean([getattr(draw, field) for draw in draws], axis=0)
-            for model, draws in figures.items()
-        }
-    )
+    fields = {model: [getattr(draw, field) for draw in draws] for model, draws in figures.items()}
+    return pd.DataFrame({model: np.mean(values, axis=0) for model, values in fields.items()})
 
 
 def _score_table(
-    figures: dict[str, list[_Figures]], scorers: Scorers, pruned: Answers, confidence: float
+    figures: dict[str, list[_Figures]], scorers: Scorers, old: Answers, new: Answers, level: float
 ) -> pd.DataFrame:
     scores = _by_model(figures, "scores").set_axis(scorers.names)
-    rivals = {"full": ["difference", "low", "high"], "random": ["gain", "gain_low", "gain_high"]}
+    steps = {name: scorers.step(name, old, new, level) for name in scorers.names}
     for rival in scores.columns.drop("pruned"):
-        scores[rivals[rival]] = [
-            scorers.compare(
-                name, pruned, new, [draw.estimates[name] for draw in figures[rival]], confidence
-            )
-            for name, new in figures["pruned"][0].estimates.items()
-        ]
+        comparisons = []
+        for name, estimate in figures["pruned"][0].estimates.items():
+            draws = [draw.estimates[name] for draw in figures[rival]]
+            comparisons.append(scorers.compare(name, estimate, draws, steps[name], level))
+        scores[COMPARISONS[rival]] = comparisons
+    scorers.allow_for_sure_mistakes(scores, old, new, level)
     return scores
 
 
 def _model_table(
     figures: dict[str, list[_Figures]], scores: pd.DataFrame, n_members: float, size: float
 ) -> pd.DataFrame:
-    table, costs = scores[list(figures)].T, _by_model(figures, "costs").T
+    costs = _by_model(figures, "costs").T
+    table = scores[list(figures)].T
     table["difference"] = table.iloc[:, 0] - table.iloc[0, 0]
     table.loc["pruned", ["low", "high"]] = scores[["low", "high"]].iloc[0]
     table.insert(0, "members", [n_members, size, size][: len(table)])

@@ -1,8 +1,8 @@
-"""Scores of fitted models on held-out rows, and intervals for their differences."""
+"""Scores of fitted models on labelled rows, and intervals for their differences."""
 
 from collections.abc import Callable, Collection, Mapping
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,22 +12,17 @@ from sklearn.metrics import get_scorer
 from pepd_pymoo._inputs._rows import take_rows
 from pepd_pymoo.estimator.report._answers import Answers, CachedModel, Floats, RowIndex
 from pepd_pymoo.estimator.report._interval import (
+    Sample,
     allow_for_draws,
     allow_for_rare_rows,
     jackknife_interval,
-    t_interval,
-    tango_interval,
 )
+from pepd_pymoo.objectives.fitting._losses import EPSILON
 from pepd_pymoo.pool import Pool
 
-N_GROUPS = 20  # for the jackknife
-FLOOR = np.finfo(np.float64).eps  # The least probability in log loss, as in scikit-learn.
+N_FOLDS = 20  # for the jackknife
 Scorer = Callable[..., float]
 Scoring = str | Scorer | Collection[str | Scorer] | Mapping[str, str | Scorer] | None
-
-
-def row_weights(truth: Pool) -> Floats:
-    return np.ones(truth.n_samples) if truth.sample_weight is None else truth.sample_weight
 
 
 def hits(answers: Answers, truth: Pool) -> Floats:
@@ -54,18 +49,19 @@ def _probability_of_truth(answers: Answers, truth: Pool) -> Floats:
 
 
 def _neg_log_loss(answers: Answers, truth: Pool) -> Floats:
-    return np.log(np.maximum(_probability_of_truth(answers, truth), FLOOR)).mean(axis=1)
+    return np.log(np.maximum(_probability_of_truth(answers, truth), EPSILON)).mean(axis=1)
 
 
 def _neg_brier_score(answers: Answers, truth: Pool) -> Floats:
-    table, of_truth = answers.probabilities, _probability_of_truth(answers, truth)
+    table = answers.probabilities
+    of_truth = _probability_of_truth(answers, truth)
     if truth.n_outputs > 1:
         return -((1 - of_truth) ** 2).mean(axis=1)
     squares = np.einsum("ij,ij->i", table, table) - 2 * of_truth[:, 0] + 1
     return -squares / (2 if table.shape[1] == 2 else 1)
 
 
-# The default scores. Each is a mean over rows, which is quick and gives the best intervals.
+# The default scores. The table of errors gives only means, and an interval needs every row's score.
 RowScores = dict[str, Callable[[Answers, Pool], Floats]]
 OF_LABELS: RowScores = {"accuracy": hits}
 OF_PROBABILITIES: RowScores = {"neg_log_loss": _neg_log_loss, "neg_brier_score": _neg_brier_score}
@@ -76,7 +72,7 @@ OF_VALUES: RowScores = {
 
 
 class Estimate(NamedTuple):
-    """A score, and what its interval needs: its value on each row, or without each group."""
+    """A score, and what its interval needs: its value on each row, or without each fold."""
 
     score: float
     samples: Floats
@@ -85,14 +81,18 @@ class Estimate(NamedTuple):
 class Scorers:
     """Scores models against `truth`, a pool that holds y and the rows' weights.
 
-    `names` lists the scores that were asked for, then the defaults.
+    `names` lists the scores that were asked for, then the defaults. Higher is better.
     """
 
-    def __init__(self, truth: Pool, scoring: Scoring, has_probabilities: bool, seed: int) -> None:
-        self.truth, self._seed = truth, seed
-        self._by_row = OF_VALUES if truth.is_regression else OF_LABELS
-        if has_probabilities:
-            self._by_row = OF_LABELS | OF_PROBABILITIES
+    def __init__(
+        self, truth: Pool, sample: Sample, scoring: Scoring, has_probabilities: bool, seed: int
+    ) -> None:
+        self.truth = truth
+        self.sample = sample
+        self._seed = seed
+        self.has_means = truth.is_regression or has_probabilities
+        of_classes = OF_LABELS | OF_PROBABILITIES if has_probabilities else OF_LABELS
+        self._by_row = OF_VALUES if truth.is_regression else of_classes
         asked = _read_scoring(scoring)
         self.names = list(asked | self._by_row)
         self._scorers: dict[str, Scorer] = {
@@ -101,40 +101,53 @@ class Scorers:
             if scorer != name or name not in self._by_row
         }
 
-    def score(self, answers: Answers, name: str, truth: Pool | None = None) -> float:
-        """Return a score, higher being better as in scikit-learn."""
-        truth = truth or self.truth
+    def score(self, answers: Answers, name: str, truth: Pool) -> float:
         if name in self._scorers:
             return self._call(name, answers, truth, slice(None))
         return float(np.average(self._by_row[name](answers, truth), weights=truth.sample_weight))
 
     def error(self, answers: Answers) -> float:
         """Return the share of wrong rows, or the mean squared error."""
-        truth = self.truth
-        by_row = next(iter(self._by_row.values()))(answers, truth)
-        best = 0 if truth.is_regression else 1
-        return best - float(np.average(by_row, weights=truth.sample_weight))
+        name, best = ("neg_mean_squared_error", 0) if self.truth.is_regression else ("accuracy", 1)
+        by_row = self._by_row[name](answers, self.truth)
+        return best - float(np.average(by_row, weights=self.truth.sample_weight))
 
     def estimate(self, answers: Answers, name: str) -> Estimate:
         if name in self._scorers:
             replicates = [self._call(name, answers, self.truth, rows) for rows in self._resamples]
-            return Estimate(self.score(answers, name), np.array(replicates))
+            return Estimate(self.score(answers, name, self.truth), np.array(replicates))
         by_row = self._by_row[name](answers, self.truth)
         return Estimate(float(np.average(by_row, weights=self.truth.sample_weight)), by_row)
 
     def compare(
-        self, name: str, pruned: Answers, new: Estimate, old: list[Estimate], confidence: float
+        self, name: str, new: Estimate, old: list[Estimate], step: float, confidence: float
     ) -> tuple[float, float, float]:
-        """Return the pruned model's score minus the mean of the `old` ones, and its interval."""
+        """Return the `new` score minus the mean of the `old` ones, and its interval."""
         draws = [estimate.score for estimate in old]
         difference = new.score - float(np.mean(draws))
         changes = np.mean([new.samples - estimate.samples for estimate in old], axis=0)
         if name in self._scorers:
-            ends = jackknife_interval(difference, changes, self._step(name, pruned), confidence)
+            ends = jackknife_interval(difference, changes, step, confidence)
+        elif name == "accuracy":
+            ends = self.sample.tango_interval(changes, confidence)
         else:
-            interval = tango_interval if name == "accuracy" else t_interval
-            ends = interval(changes, row_weights(self.truth), confidence)
+            ends = self.sample.t_interval(changes, confidence)
         return difference, *allow_for_draws(difference, ends, draws, confidence)
+
+    def step(self, name: str, full: Answers, pruned: Answers, confidence: float) -> float:
+        """Return how far a scorer moves with a row of the rarest class and its related rows."""
+        truth = self.truth
+        if name not in self._scorers or truth.is_regression or truth.n_classes == 1:
+            return 0.0
+        rarest, *_, commonest = np.bincount(truth.truth, minlength=2).argsort(kind="stable")
+        scores = []
+        for code in (rarest, commonest):
+            labels = pruned.predictions.astype(np.result_type(pruned.predictions, truth.classes))
+            labels.flat[(truth.truth == rarest).argmax()] = truth.classes[code]
+            scores.append(self.score(pruned.with_predictions(labels), name, truth))
+        changes = hits(pruned, truth) - hits(full, truth)
+        design_effect = self.sample.n_rows / self.sample.independent_rows(changes, confidence)
+        return (scores[0] - scores[1]) * design_effect
 
     def allow_for_sure_mistakes(
         self, scores: pd.DataFrame, full: Answers, pruned: Answers, confidence: float
@@ -148,18 +161,19 @@ class Scorers:
             scores.loc[name, "low"] = allow_for_rare_rows(difference, low, harm, confidence)
 
     def _with_sure_mistake(self, full: Answers, pruned: Answers) -> Pool | None:
-        """Return the truth with one row given the class that `pruned` most underrates."""
+        """Return the truth with one group given the class that `pruned` most underrates in it."""
         truth = self.truth
+        groups = self.sample.groups
         if "neg_log_loss" not in self._by_row or truth.n_outputs > 1:
             return None
-        ratios = class_probabilities(full, truth) / class_probabilities(pruned, truth).clip(FLOOR)
+        ratios = class_probabilities(full, truth) / class_probabilities(pruned, truth).clip(EPSILON)
         # y must keep its classes, or some scorers would refuse it.
-        ratios[np.bincount(truth.truth)[truth.truth] == 1] = 0
+        ratios[np.isin(truth.truth, truth.truth[_confined(truth, groups)])] = 0
         row, column = np.unravel_index(ratios.argmax(), ratios.shape)
         if ratios[row, column] <= 1:
             return None
         y = truth.y.copy()
-        y[row] = truth.classes[column]
+        y[(groups == groups[row]) & (ratios[:, column] > 1)] = truth.classes[column]
         return Pool([y], y, sample_weight=truth.sample_weight)
 
     def _call(self, name: str, answers: Answers, truth: Pool, rows: RowIndex) -> float:
@@ -175,30 +189,22 @@ class Scorers:
 
     @cached_property
     def _resamples(self) -> list[NDArray[np.intp]]:
-        """The rows without each group. A class that would leave with one group keeps a row."""
-        truth = self.truth
-        groups = np.random.default_rng(self._seed).permutation(truth.n_samples) % N_GROUPS
-        if not truth.is_regression and truth.n_outputs == 1:
-            for code in range(truth.n_classes):
-                if np.ptp(groups[rows := np.flatnonzero(truth.truth == code)]) == 0:
-                    groups[rows[0]] = -1
-        return [np.flatnonzero(groups != group) for group in range(groups.max() + 1)]
-
-    def _step(self, name: str, answers: Answers) -> float:
-        """Return how far the score moves if one row of the rarest class turns right or wrong."""
-        truth = self.truth
-        if truth.is_regression or truth.n_classes == 1:
-            return 0.0
-        rarest, *_, commonest = np.bincount(truth.truth, minlength=2).argsort(kind="stable")
-        scores = []
-        for code in (rarest, commonest):
-            labels = answers.predictions.astype(np.result_type(answers.predictions, truth.classes))
-            labels.flat[(truth.truth == rarest).argmax()] = truth.classes[code]
-            scores.append(self.score(answers.with_predictions(labels), name))
-        return scores[0] - scores[1]
+        """The rows without each fold of whole groups. A class that would vanish keeps a row."""
+        groups = self.sample.groups
+        folds = np.random.default_rng(self._seed).permutation(groups.max() + 1)[groups] % N_FOLDS
+        if not self.truth.is_regression and self.truth.n_outputs == 1:
+            folds[_confined(self.truth, folds)] = -1
+        return [np.flatnonzero(folds != fold) for fold in range(folds.max() + 1)]
 
 
-def _read_scoring(scoring: Scoring) -> dict[str, Any]:
+def _confined(truth: Pool, parts: NDArray[np.intp]) -> NDArray[np.intp]:
+    """Return the first row of each class whose rows all lie in one of the numbered `parts`."""
+    firsts = np.unique(truth.truth, return_index=True)[1]
+    n_elsewhere = np.bincount(truth.truth, parts != parts[firsts][truth.truth])
+    return firsts[n_elsewhere == 0]
+
+
+def _read_scoring(scoring: Scoring) -> dict[str, str | Scorer]:
     """Return scorers, or their names in scikit-learn, by the name that the report gives them."""
     if scoring is None or isinstance(scoring, Mapping):
         named = {str(name): scorer for name, scorer in (scoring or {}).items()}

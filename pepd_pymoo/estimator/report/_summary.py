@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class PruningReport:
-    """The full model, the pruned one and as many untouched members, on held-out rows.
+    """The full model, the pruned one and as many untouched members, on the same rows.
 
     Made by `pruning_report`. Print it, or call `plot`. Scores keep scikit-learn's names and
     signs, so higher is better; the printed report shows losses as losses.
@@ -38,6 +38,8 @@ class PruningReport:
         bytes (pickled) and seconds (to predict all rows).
     n_rows, n_left_out : int
         The rows scored, and those left out because the model was fitted on them.
+    n_groups : int or None
+        The number of `groups`, if any were given.
     gained, lost : int or None
         The rows that only the pruned classifier gets right, and only the full one.
     confidence : float
@@ -48,6 +50,7 @@ class PruningReport:
     means: pd.DataFrame | None
     recall: pd.DataFrame | None
     n_rows: int
+    n_groups: int | None
     n_left_out: int
     gained: int | None
     lost: int | None
@@ -71,8 +74,10 @@ class PruningReport:
 
     def __repr__(self) -> str:
         left_out = f" ({self.n_left_out:,} fitted rows left out)" if self.n_left_out else ""
-        heading = f"On {self.n_rows:,} held-out row{'s' * (self.n_rows > 1)}{left_out}:"
-        notes = []
+        groups = f" in {self.n_groups:,} groups" if self.n_groups else ""
+        heading = f"On {self.n_rows:,} row{'s' * (self.n_rows > 1)}{groups}{left_out}:"
+        unrelated = "groups" if self.n_groups else "rows"
+        notes = [f"The intervals assume unrelated {unrelated} that neither model has seen."]
         if self.recall is not None:
             notes.append(f"Rows gained: {self.gained:,}. Rows lost: {self.lost:,}.")
             notes.append("Differences between percentages are in points.")
@@ -86,7 +91,8 @@ class PruningReport:
         """Draw the first score against size on `ax`, or in a new figure, and return the axes."""
         from pepd_pymoo.estimator.report._plot import plot_sizes  # Loads matplotlib.
 
-        name, boosted = self.scores.index[0], self._subsets.boosted
+        name = self.scores.index[0]
+        boosted = self._subsets.boosted
         return plot_sizes(self.table, self.random, self.front, name, self.confidence, boosted, ax)
 
     def _sentences(self) -> list[str]:
@@ -94,4 +100,7 @@ class PruningReport:
         n_members, size = self.table["members"].iloc[:2]
         if "random" in self.scores and size < n_members:
             sentences += against_untouched(self.scores, size, self._subsets.boosted)
+        # Members that were chosen or weighted by these labels would win on them.
+        if (self.scores.filter(["low", "gain_low"]) > 0).any(axis=None):
+            sentences.append("A gain counts only if these rows did not guide the pruning.")
         return sentences

@@ -11,7 +11,8 @@ def against_full(
     scores: pd.DataFrame, means: pd.DataFrame | None, recall: pd.DataFrame | None
 ) -> list[str]:
     """Say how the pruned model differs from the full one, the worst first."""
-    sentences, worse, better = [], _titles(scores["high"] < 0), _titles(scores["low"] > 0)
+    sentences = []
+    worse = _titles(scores["high"] < 0)
     if recall is not None:
         if recall["lost"].any():
             return [f"Do not deploy: the pruned model has lost {_falls(recall, 'lost')}."]
@@ -21,7 +22,7 @@ def against_full(
             worse.append(_falls(recall, "worse"))
     if worse:
         sentences.append(f"Worse beyond chance: {', '.join(worse)}.")
-    if better:
+    if better := _titles(scores["low"] > 0):
         sentences.append(f"Better beyond chance: {', '.join(better)}.")
     if means is not None and means["shifted"].any():
         sentences.append(_shift(means[means["shifted"]], is_regression=recall is None))
