@@ -1,38 +1,66 @@
 """Calibrates a pruned ensemble again, to the probabilities of the full model."""
 
 import copy
-from typing import Any
 
 import numpy as np
+import sklearn
 from numpy.typing import NDArray
-from sklearn import config_context
+from sklearn.base import BaseEstimator
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.frozen import FrozenEstimator
+from sklearn.tree import DecisionTreeClassifier
 
 from pepd_pymoo._inputs._rows import take_rows
-from pepd_pymoo.models._wrappers import Unwrapped
+from pepd_pymoo.models._wrappers import Unwrapped, unwrap
+
+SIGMOID_READS_LOGITS = tuple(map(int, sklearn.__version__.split(".")[:2])) >= (1, 10)
+FEW_TREES = 10
 
 
 class _Frozen(FrozenEstimator):
     """Takes weights, so that the calibrator does not warn that they went unused."""
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "_Frozen":
+    def fit(self, X: object, y: object, sample_weight: object = None) -> "_Frozen":
         return self
 
 
-def recalibrated(full: Unwrapped, small: Any, X: Any, shares: NDArray[np.float64]) -> Unwrapped:
+def check_calibration(full: Unwrapped) -> None:
+    """Refuse a sigmoid on the logits of a few trees, which no smaller ensemble can imitate.
+
+    Such trees often answer exactly 0 or 1. Those huge logits flatten the curve everywhere else, so
+    the model's probabilities depend mostly on whether every single tree agrees.
+    """
+    if not SIGMOID_READS_LOGITS or full.calibrator is None or full.calibrator.method != "sigmoid":
+        return
+    fold = unwrap(full.calibrator.calibrated_classifiers_[0].estimator).adapter
+    of_trees = all(isinstance(member, DecisionTreeClassifier) for member in fold.members)
+    if of_trees and fold.is_soft() and len(fold.members) <= FEW_TREES:
+        raise ValueError(
+            f"estimator has a sigmoid calibration of only {len(fold.members)} trees. From "
+            "scikit-learn 1.10 that depends mostly on whether all trees agree, which fewer trees "
+            "cannot imitate. Use method='isotonic', or prune the forest first and calibrate it "
+            "afterwards on other rows."
+        )
+
+
+def recalibrated(
+    full: Unwrapped, small: BaseEstimator, X: object, shares: NDArray[np.float64]
+) -> Unwrapped:
     """Return the wrappers of `full` around `small`, with the outermost calibrator fitted again.
 
     `X` holds transformed rows, and `shares` the full model's probabilities for them, times the
     rows' weights. Labels would not do, because these rows may have trained the members.
     """
-    old: Any = full.calibrator
+    old: CalibratedClassifierCV = full.calibrator
     depth = next(at for at, layer in enumerate(full.layers) if layer is old)
-    outer, inner = full.layers[:depth], full.layers[depth + 1 :]
+    outer = full.layers[:depth]
+    inner = full.layers[depth + 1 :]
+    # A calibrator takes labels, so each row comes once for every class, weighted by its share.
     X = take_rows(X, np.arange(len(shares)).repeat(len(old.classes_)))
-    frozen, rows = _Frozen(Unwrapped(small, inner).head(small)), np.arange(shares.size)
+    frozen = _Frozen(Unwrapped(small, inner).head(small))
+    rows = np.arange(shares.size)
     again = CalibratedClassifierCV(frozen, method=old.method, cv=[(rows, rows)])
-    with config_context(enable_metadata_routing=False):
+    with sklearn.config_context(enable_metadata_routing=False):
         again.fit(X, np.tile(old.classes_, len(shares)), sample_weight=shares.ravel())
     new = copy.copy(old)
     new.calibrated_classifiers_ = again.calibrated_classifiers_

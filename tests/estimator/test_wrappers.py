@@ -26,8 +26,14 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
-from pepd_pymoo import ParetoPrunedClassifier, ParetoPrunedRegressor, Pool, keep_members, prune
-from pepd_pymoo.models._wrappers import unwrap
+from pepd_pymoo import (
+    ParetoPrunedClassifier,
+    ParetoPrunedRegressor,
+    Pool,
+    keep_members,
+    prune,
+    pruning_report,
+)
 
 QUICK = {"termination": ("n_eval", 300), "random_state": 0}
 X, Y = make_classification(600, 6, n_informative=4, weights=[0.7], flip_y=0.1, random_state=0)
@@ -41,9 +47,8 @@ THRESHOLDS = {
     "fixed": lambda inner: FixedThresholdClassifier(inner, threshold=0.2),
     "tuned": lambda inner: TunedThresholdClassifierCV(inner, scoring="balanced_accuracy", cv=2),
 }
-needs_categories = pytest.mark.skipif(
-    "categorical_features" not in FOREST.get_params(), reason="needs scikit-learn 1.10"
-)
+FROM_1_10 = "categorical_features" in FOREST.get_params()
+needs_categories = pytest.mark.skipif(not FROM_1_10, reason="needs scikit-learn 1.10")
 
 
 def scaled(model):
@@ -111,7 +116,7 @@ def test_the_threshold_is_kept(kind, inner):
     ):
         plain = getattr(small, "pruned_estimator_", small)
         assert type(plain) is type(full)
-        assert len(unwrap(plain).ensemble.estimators_) <= 5
+        assert pruning_report(plain, plain, X, LABELS, n_draws=1).table["members"]["pruned"] <= 5
         threshold = getattr(plain, "best_threshold_", 0.2) if small is not plain else threshold
         assert_array_equal(small.predict(X) == "yes", small.predict_proba(X)[:, 1] >= threshold)
         assert np.mean(small.predict(X[NEW]) == full.predict(X[NEW])) > 0.8
@@ -135,19 +140,20 @@ def test_a_search_stands_for_its_best_model():
 
 
 @pytest.mark.parametrize(
-    "model",
+    ("wrap", "inner"),
     [
-        scaled(THRESHOLDS["fixed"](CalibratedClassifierCV(FOREST, cv=2))),
-        THRESHOLDS["tuned"](scaled(FOREST)),
-        on_logs(scaled(REGRESSOR)),
+        (THRESHOLDS["fixed"], CalibratedClassifierCV(FOREST, cv=2)),
+        (THRESHOLDS["fixed"], FOREST),
+        (on_logs, REGRESSOR),
     ],
 )
-def test_the_head_answers_for_transformed_rows_as_the_model_does_for_raw_ones(model):
-    unwrapped = unwrap(model.fit(X, 1 + Y))
-    rows = unwrapped.transform(X)
-    assert_array_equal(unwrapped.head().predict(rows), model.predict(X))
-    small = unwrapped.adapter.keep([0, 1])
-    assert_array_equal(unwrapped.head(small).predict(rows), unwrapped.wrap(small).predict(X))
+def test_a_pipeline_on_either_side_of_a_wrapper_changes_no_pruning(wrap, inner):
+    rows = StandardScaler().fit_transform(X)
+    bare = wrap(clone(inner)).fit(rows, 1 + Y)
+    expected = prune(bare, rows, 1 + Y, tolerance=0.05, **QUICK).predict(rows)
+    for model in (scaled(wrap(clone(inner))), wrap(scaled(clone(inner)))):
+        small = prune(model.fit(X, 1 + Y), X, 1 + Y, tolerance=0.05, **QUICK)
+        assert_allclose(small.predict(X), expected)
 
 
 def test_what_cannot_be_reproduced_is_refused():
@@ -228,13 +234,14 @@ def test_a_pool_takes_the_smallest_probabilities_while_numpy_raises():
 
 
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
-def test_a_bagged_tree_is_applied_to_its_own_columns(form):
-    full = ensemble.BaggingClassifier(max_features=0.5, random_state=0).fit(X, Y)
-    adapter = unwrap(full).adapter
-    for at, columns in enumerate(full.estimators_features_):
-        leaves = full.estimators_[at].apply(X[:, columns])
-        assert_array_equal(adapter.apply(at, adapter.matrix(form(X))), leaves)
-    assert not adapter.categorical().any()
+def test_a_bagged_tree_is_refitted_on_its_own_columns(form):
+    full = ensemble.BaggingClassifier(n_estimators=20, max_features=0.5, random_state=0)
+    expected = full.fit(X[OLD], Y[OLD]).predict_proba(X[NEW])
+    gaps = []
+    for refit in (True, False):
+        small = prune(full, form(X[OLD]), Y[OLD], 4, refit=refit, **QUICK)
+        gaps.append(np.mean((small.predict_proba(X[NEW]) - expected) ** 2))
+    assert gaps[0] < 0.7 * gaps[1]
 
 
 MONTHS = np.random.default_rng(0).integers(1, 13, 600)
@@ -247,11 +254,10 @@ BUSY = np.isin(MONTHS, [1, 4, 5, 9, 12]) ^ (X[:, 0] > 1.5)
 def test_a_forest_with_categorical_splits(months):
     frame = pd.DataFrame({"x": X[:, 0], "month": pd.Categorical(months)})
     full = clone(FOREST).set_params(categorical_features="from_dtype").fit(frame[OLD], BUSY[OLD])
-    pool, adapter = Pool.from_estimator(full, frame, BUSY), unwrap(full).adapter
+    pool = Pool.from_estimator(full, frame, BUSY)
     assert_allclose(pool.predict_proba(), full.predict_proba(frame))
-    assert adapter.categorical().tolist() == [False, True]
-    assert_array_equal(adapter.apply(3, adapter.matrix(frame)), full.apply(frame)[:, 3])
-    assert prune(full, frame[OLD], BUSY[OLD], 5, **QUICK).score(frame[NEW], BUSY[NEW]) > 0.95
+    small = prune(full, frame[OLD], BUSY[OLD], 5, **QUICK)
+    assert small.score(frame[NEW], BUSY[NEW]) > 0.95
 
 
 @needs_categories
@@ -270,16 +276,24 @@ def test_calibrated_folds_that_saw_different_categories_are_not_mixed():
     rows = np.column_stack([X[:, 0], np.r_[0, MONTHS[1:]]])  # Only one fold knows month 0.
     forest = clone(FOREST).set_params(categorical_features=[1])
     full = CalibratedClassifierCV(forest, cv=2).fit(rows, BUSY)
-    inside = unwrap(full).ensemble
+    (fold,) = prune(full, rows, BUSY, refit=False, **QUICK).calibrated_classifiers_
+    inside = fold.estimator
     assert inside.score(rows, BUSY) > 0.95
     assert inside.predict_proba(rows)[BUSY, 1].mean() > 0.8
+    untouched = pruning_report(full, full, rows, BUSY, n_draws=1, random_state=0).random
+    assert untouched["size"].max() == 20  # the trees of one fold
 
 
 @pytest.mark.parametrize("n_rows", [1, 2, 10])
-def test_a_few_rows_do_not_spoil_a_calibration(n_rows):
+@pytest.mark.parametrize(("n_trees", "method"), [(9, "sigmoid"), (9, "isotonic"), (100, "sigmoid")])
+def test_a_few_rows_do_not_spoil_a_calibration(n_rows, n_trees, method):
     rows = np.random.default_rng(0).normal(size=(400, 3))
-    # Few trees often answer exactly 0 or 1, which flattens scikit-learn 1.10's own sigmoid.
-    forest = ensemble.RandomForestClassifier(100, random_state=0)
-    full = CalibratedClassifierCV(forest, cv=2).fit(rows[:200], rows[:200, 0] > 0)
-    small = prune(full, rows[-n_rows:], rows[-n_rows:, 0] > 0, random_state=0)
-    assert np.abs(small.predict_proba(rows) - full.predict_proba(rows)).mean() < 0.06
+    y = rows[:, 0] > 0
+    forest = ensemble.RandomForestClassifier(n_trees, random_state=0)
+    full = CalibratedClassifierCV(forest, method=method, cv=2).fit(rows[:200], y[:200])
+    if FROM_1_10 and (n_trees, method) == (9, "sigmoid"):
+        with pytest.raises(ValueError, match=r"only 9 trees.*isotonic.*on other rows"):
+            prune(full, rows[-n_rows:], y[-n_rows:])
+    else:
+        small = prune(full, rows[-n_rows:], y[-n_rows:], random_state=0)
+        assert np.abs(small.predict_proba(rows) - full.predict_proba(rows)).mean() < 0.06
