@@ -22,8 +22,6 @@ from pepd_pymoo import keep_members, prune
 TOLERANCE, RARE, MOST_TRAINED, LEAST_TESTED = 0.005, 0.05, 3000, 2000
 ABLATIONS: dict[str, dict[str, Any]] = {
     "nothing": {},
-    "the labels": {"MOST_LABEL_WEIGHT": 0},
-    "a label weight that adapts": {"LABEL_WEIGHT_PER_CORRELATION": 0},
     "drawing by uncertainty": {"EVEN_ODDS": 1e3},
     "the weight of close calls": {"CLOSE_CALLS": 0},
     "the steps to neighbours": {"STEP_MEAN": 0, "STEP_SPREAD": 0},

@@ -16,12 +16,12 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
 from pepd_pymoo._checks import check_count
+from pepd_pymoo.estimator._full_model import FullModel
 from pepd_pymoo.estimator._prune import RandomState, seed_from
-from pepd_pymoo.estimator._pruner import Pruner
 from pepd_pymoo.estimator._rows import LabelledRows, hash_rows, read_rows
 from pepd_pymoo.estimator._settings import Settings
 from pepd_pymoo.estimator._training import train
-from pepd_pymoo.estimator._unwrapping import FullModel
+from pepd_pymoo.estimator.pruners import Pruner, new_pruner
 from pepd_pymoo.estimator.report import PruningReport, pruning_report
 from pepd_pymoo.models._library import as_ensemble
 from pepd_pymoo.objectives import MeasureLike
@@ -97,11 +97,12 @@ class ParetoPruned(BaseEstimator):
         )
         rows = self._read_rows(X, y, sample_weight, groups)
         if isinstance(self.estimator, FrozenEstimator):
-            pruner = Pruner(FullModel(self._unpruned(), rows), settings, seed)
+            full = FullModel(self._unpruned(), rows, self.voting)
         else:
             splits = self.validation_fraction, self.cv
             training = train(self._unpruned(), rows, *splits, settings, np.random.default_rng(seed))
-            pruner = Pruner(FullModel(training.model, training.rows), settings, seed, training)
+            full = FullModel(training.model, training.rows, self.voting, training)
+        pruner = new_pruner(full, settings, seed)
         self._fitted_rows = hash_rows(rows.X)
         return self._keep(pruner, *pruner.choose(self.max_size, self.max_cost, self.tolerance))
 
@@ -138,7 +139,8 @@ class ParetoPruned(BaseEstimator):
         }
         if (point is None) == all(value is None for value in (*budgets.values(), costs)):
             raise TypeError("Give either point, or budgets such as max_size or tolerance.")
-        pruner, n_points = self._pruner, len(self.front_)
+        pruner = self._pruner
+        n_points = len(self.front_)
         if point is not None:
             if check_count("point", point, minimum=0) >= n_points:
                 raise ValueError(
@@ -148,16 +150,23 @@ class ParetoPruned(BaseEstimator):
         measure = pruner.settings.costs if costs is None else costs
         settings = replace(pruner.settings, costs=measure, **budgets)
         if tolerance is not None or costs is not None:
-            pruner = Pruner(pruner.full, settings, pruner.seed, pruner.training)
+            pruner = new_pruner(pruner.full, settings, pruner.seed)
         return copy.copy(self)._keep(pruner, *pruner.choose(max_size, max_cost, tolerance))
 
     @np.errstate(under="ignore")
     def report(
-        self, X: Any, y: Any, *, sample_weight: ArrayLike | None = None, **options: Any
+        self,
+        X: Any,
+        y: Any,
+        *,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+        **options: Any,
     ) -> PruningReport:
         """Return the `pruning_report`, with the front. Rows that `fit` saw are left out."""
         check_is_fitted(self)
-        rows, names = read_rows(X, y, sample_weight), getattr(self, "feature_names_in_", None)
+        rows = read_rows(X, y, sample_weight, groups)
+        names: Any = getattr(self, "feature_names_in_", None)
         by_name = isinstance(X, pd.DataFrame) and names is not None and set(names) <= set(X.columns)
         new = np.flatnonzero(
             ~np.isin(hash_rows(X[names] if by_name else rows.X), self._fitted_rows)
@@ -168,13 +177,15 @@ class ParetoPruned(BaseEstimator):
                 "no estimate of accuracy. Set rows aside before fit, and report on them."
             )
         options.setdefault("random_state", self.random_state)
-        n_left_out, rows = len(rows.y) - len(new), rows.take(new)
+        n_left_out = len(rows.y) - len(new)
+        rows = rows.take(new)
         return pruning_report(
             self.full_estimator_,
             self.pruned_estimator_,
             rows.X,
             rows.y,
             sample_weight=rows.weights,
+            groups=rows.groups,
             front=self._front_to_report(),
             n_left_out=n_left_out,
             **options,
@@ -192,13 +203,16 @@ class ParetoPruned(BaseEstimator):
 
     def _keep(self, pruner: Pruner, point: int, model: Any) -> Self:
         pruner.forget()
-        self._pruner, self.pruned_estimator_ = pruner, model
+        self._pruner = pruner
+        self.pruned_estimator_ = model
         self.full_estimator_ = pruner.full.model
         if isinstance(pruner.full.model, LIBRARY):
-            self.full_estimator_ = as_ensemble(pruner.full.model, pruner.voting)
-        self.front_masks_, table = pruner.front.masks, pruner.front.table()
+            self.full_estimator_ = as_ensemble(pruner.full.model, pruner.full.voting)
+        self.front_masks_ = pruner.front.masks
+        table = pruner.front.table()
         self.front_ = table.rename(columns=SCORES).assign(chosen=table.index == point)
-        self.support_, self.members_ = self.front_masks_[point].copy(), table["members"][point]
+        self.support_ = self.front_masks_[point].copy()
+        self.members_ = table["members"][point]
         self.pruning_note_ = pruner.note
         if is_classifier(self):
             self.classes_ = model.classes_

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pepd_pymoo.estimator import _constants as constants
-from pepd_pymoo.estimator._unwrapping import FinalAnswers
+from pepd_pymoo.estimator._full_model import FinalAnswers
 from pepd_pymoo.objectives import MeasureLike, Metric, WeightedError, error_of
 from pepd_pymoo.pool import Pool
 

@@ -9,10 +9,10 @@ from pymoo.core.algorithm import Algorithm
 from sklearn.utils import check_random_state
 
 from pepd_pymoo._checks import check_count
-from pepd_pymoo.estimator._pruner import Pruner
+from pepd_pymoo.estimator._full_model import FullModel
 from pepd_pymoo.estimator._rows import read_rows
 from pepd_pymoo.estimator._settings import Settings
-from pepd_pymoo.estimator._unwrapping import FullModel
+from pepd_pymoo.estimator.pruners import new_pruner
 from pepd_pymoo.objectives import MeasureLike
 
 RandomState = int | np.random.RandomState | None
@@ -22,7 +22,7 @@ RandomState = int | np.random.RandomState | None
 def prune(
     model: Any,
     X: Any,
-    y: Any,
+    y: Any = None,
     max_size: int | None = None,
     *,
     tolerance: float | None = None,
@@ -51,7 +51,8 @@ def prune(
         FixedThresholdClassifier or TunedThresholdClassifierCV. It is left untouched.
     X, y
         The rows that guide the choice. The result's score on them is no estimate of its accuracy:
-        use `pruning_report` on other rows.
+        use `pruning_report` on other rows. An ensemble of trees needs no `y`, except for a
+        `tolerance` or a named `error`.
     max_size : int, optional
         The most members to keep. If no budget is given, error="auto" keeps up to a third, or 3.
     tolerance : float, optional
@@ -72,8 +73,8 @@ def prune(
     mu, diversity
         As for `EnsemblePruningProblem`.
     error : str, Metric, Pairwise or callable
-        "auto" imitates the full model, corrected by the labels. Any error of
-        `EnsemblePruningProblem` will do. The subset with the lowest g is kept, as in the paper:
+        "auto" imitates the full model. Any error of `EnsemblePruningProblem` will do, on rows
+        that did not train the members. The subset with the lowest g is kept, as in the paper:
         ``error="zero_one", mu=0.5, algorithm="poss"`` is PEPD.
     algorithm : str or pymoo algorithm, optional
         Such as "poss" or "nsga2". By default, "possplus".
@@ -102,7 +103,7 @@ def prune(
     >>> from sklearn.ensemble import RandomForestClassifier
     >>> X, y = load_wine(return_X_y=True)
     >>> forest = RandomForestClassifier(30, random_state=0).fit(X, y)
-    >>> small = prune(forest, X, y, max_size=5, random_state=0)
+    >>> small = prune(forest, X, max_size=5, random_state=0)
     >>> type(small).__name__, len(small.estimators_) <= 5
     ('RandomForestClassifier', True)
     """
@@ -122,8 +123,10 @@ def prune(
         verbose=verbose,
     )
     seed = seed_from(random_state)
-    pruner = Pruner(FullModel(model, read_rows(X, y, sample_weight, groups)), settings, seed)
-    return pruner.choose(max_size, max_cost, tolerance)[1]
+    if y is None and (tolerance is not None or not settings.auto):
+        raise ValueError(f"y is needed to judge {'a tolerance' if settings.auto else 'an error'}.")
+    full = FullModel(model, read_rows(X, y, sample_weight, groups), voting)
+    return new_pruner(full, settings, seed).choose(max_size, max_cost, tolerance)[1]
 
 
 def seed_from(random_state: RandomState) -> int:

@@ -16,13 +16,13 @@ class LabelledRows(NamedTuple):
     """Features in any form that a model takes, with targets and optional weights and groups."""
 
     X: Any
-    y: NDArray[Any]
+    y: Any  # an array, or None if the user gave no labels
     weights: NDArray[np.float64] | None = None
     groups: NDArray[Any] | None = None
 
     def take(self, rows: NDArray[np.intp]) -> "LabelledRows":
-        weights, groups = (None if each is None else each[rows] for each in self[2:])
-        return LabelledRows(take_rows(self.X, rows), self.y[rows], weights, groups)
+        others = (None if each is None else each[rows] for each in self[1:])
+        return LabelledRows(take_rows(self.X, rows), *others)
 
     def weights_or_ones(self) -> NDArray[np.float64]:
         return np.ones(len(self.y)) if self.weights is None else self.weights
@@ -35,15 +35,18 @@ def read_rows(X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> 
         X = np.asarray(X)
     if not (isinstance(X, list | tuple) or getattr(X, "shape", None)):
         raise TypeError(f"X must be an array, DataFrame or list of rows; got {type(X).__name__}.")
-    y, n_rows = read_y(y), len(X) if isinstance(X, list | tuple) else X.shape[0]
-    if n_rows != len(y):
-        raise ValueError(f"X has {n_rows} rows, but y has {len(y)}. Pass the same rows.")
+    n_rows = len(X) if isinstance(X, list | tuple) else X.shape[0]
+    if y is not None:
+        y = read_y(y)
+        y = y[:, 0] if y.shape[1:] == (1,) else y
+        if n_rows != len(y):
+            raise ValueError(f"X has {n_rows} rows, but y has {len(y)}. Pass the same rows.")
     if weights is not None:
         check_sample_weight(weights, n_rows)
         weights = np.array(weights, np.float64)
     if groups is not None:
         groups = _read_groups(groups, n_rows)
-    return LabelledRows(X, y[:, 0] if y.shape[1:] == (1,) else y, weights, groups)
+    return LabelledRows(X, y, weights, groups)
 
 
 def _read_groups(groups: Any, n_rows: int) -> NDArray[Any]:
@@ -79,6 +82,11 @@ def hash_rows(X: Any) -> NDArray[np.uint64]:
         texts = frame.iloc[:, column].map(str).to_numpy(object)
         hashes += pd.util.hash_array(pd.util.hash_array(texts) + np.uint64(column))
     return hashes
+
+
+def hash_of_all(X: Any) -> int:
+    """Return one hash for a set of rows, in whatever order they are."""
+    return int(hash_rows(X).sum())
 
 
 def _hash_numbers(numbers: NDArray[np.float32], columns: NDArray[Any]) -> NDArray[np.uint64]:

@@ -2,26 +2,25 @@
 
 from collections.abc import Callable
 from functools import cached_property
-from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from sklearn.base import clone
 
 from pepd_pymoo.estimator import _constants as constants
+from pepd_pymoo.estimator._full_model import FinalAnswers, FullModel
 from pepd_pymoo.estimator._losses import Floats, HeldOut, error_lost, reads_decisions
-from pepd_pymoo.estimator._unwrapping import FinalAnswers, FullModel
+from pepd_pymoo.estimator._memorising import are_training_rows
 from pepd_pymoo.estimator.trees import Distiller
-from pepd_pymoo.models._keep import keep_members
 from pepd_pymoo.objectives import MeasureLike, Metric, subset_error
 from pepd_pymoo.pool import Pool
 
 Mask = NDArray[np.bool_]
 Index = NDArray[np.intp]
-N_POWERS = 8
-N_RETRAINED = 30  # trees, to estimate a regressor's error on new rows
+N_RETRAINED = 30  # trees, to see how the model does on rows that are new to it
+POWERS = np.geomspace(constants.LEAST_POWER, 64, 20)
+MOST_JUDGED = 5000  # real rows, which are plenty for that
 
 
 class Loss(NamedTuple):
@@ -39,12 +38,14 @@ class Check:
     held_out: HeldOut
 
     def __init__(self, full: FullModel, searched: Index, error: MeasureLike) -> None:
-        self.full, self.searched, self.error = full, searched, error
+        self.full = full
+        self.searched = searched
+        self.error = error
         self.everyone = np.ones(len(full.adapter.members), bool)
 
     def loss(self, mask: Mask, weights: Floats | None, tolerance: float) -> Loss:
         """Return what the members in `mask` lose, with these `weights` or else their own."""
-        small = self._predict(self._answer(mask, weights), mask)
+        small = self._predict(self._answer(mask, weights), mask, self.X)
         if isinstance(self.error, str | Metric):
             lost = self._lost(small, self.error)
         else:  # Such an error judges members, and not predictions.
@@ -53,8 +54,8 @@ class Check:
             lost = error_lost(*errors, relative=self.pool.is_regression)
         return Loss(lost, self.held_out.lost_of_classes(small, tolerance))
 
-    def _predict(self, answers: Floats, mask: Mask) -> FinalAnswers:
-        return self.full.predictions(answers, self.X, mask, self.searched)
+    def _predict(self, answers: Floats, mask: Mask, X: Any) -> FinalAnswers:
+        return self.full.predictions(answers, X, mask, self.searched)
 
     def _answer(self, mask: Mask, weights: Floats | None) -> Floats:
         raise NotImplementedError
@@ -67,25 +68,20 @@ class LabelCheck(Check):
     """Judges by the labels of real rows."""
 
     def __init__(
-        self,
-        full: FullModel,
-        searched: Index,
-        error: MeasureLike,
-        X: Any,
-        pool: Pool,
-        is_soft: bool,
+        self, full: FullModel, error: MeasureLike, searched: Index, held_out: Index
     ) -> None:
         super().__init__(full, searched, error)
-        self.X, self.pool = X, pool
+        self.X = full.rows.take(held_out).X
+        self.pool = pool = full.pool(held_out)
         self._columns: slice | Index = slice(None)
         truth = pool.y.reshape(pool.n_samples, -1)
         if not pool.is_regression and pool.n_outputs == 1:
             if full.unwrapped.decider is not full.ensemble:  # It reads the model's own classes.
                 self._columns = pd.Index(pool.classes).get_indexer(full.ensemble.classes_)
             truth = np.eye(pool.n_classes)[:, self._columns][pool.truth]
-        weights = np.ones(len(truth)) if pool.sample_weight is None else pool.sample_weight
-        before = self._predict(self._answer(self.everyone, None), self.everyone)
-        self.held_out = HeldOut(before, truth, weights, truth if is_soft else None)
+        weights = full.rows.weights_or_ones()[held_out]
+        before = self._predict(self._answer(self.everyone, None), self.everyone, self.X)
+        self.held_out = HeldOut(before, truth, weights, truth if full.is_soft else None)
 
     def _answer(self, mask: Mask, weights: Floats | None) -> Floats:
         pool = self.pool if weights is None else self.pool.with_member_weights(weights)
@@ -101,17 +97,17 @@ class SyntheticCheck(Check):
     lost in the noise of a few thousand.
     """
 
-    def __init__(self, full: FullModel, error: MeasureLike, distiller: Distiller) -> None:
+    def __init__(
+        self, full: FullModel, error: MeasureLike, distiller: Distiller, refits: bool
+    ) -> None:
         super().__init__(full, distiller.searched, error)
-        self.distiller, rows = distiller, distiller.held_out_set
+        self.distiller = distiller
+        self._refits = refits
+        rows = distiller.held_out_set
         self.X = rows.X
-        before = self._predict(rows.teacher, self.everyone)
+        before = self._predict(rows.answers, self.everyone, self.X)
         if full.adapter.is_regression:
-            residuals, odds = self._residuals_on_new_rows()
-            noise = np.random.default_rng(0).choice(
-                residuals, len(rows.teacher), p=odds / odds.sum()
-            )
-            truth = before.values + noise[:, None]
+            truth = before.values + self._draw_residuals(len(rows.answers))[:, None]
             if isinstance(error, Metric):  # Noise may carry a label out of the function's domain.
                 real = full.given.y.astype(float)
                 truth = truth.clip(real.min(), real.max())
@@ -132,48 +128,45 @@ class SyntheticCheck(Check):
         return self.distiller.trees.pool(self.X, labels, self.held_out.weights)
 
     def _answer(self, mask: Mask, weights: Floats | None) -> Floats:
-        return self.distiller.held_out_answers(mask)
+        return self.distiller.held_out_answers(mask, self._refits)
 
     def _lost(self, small: FinalAnswers, error: str | Metric) -> float:
         if error == "auto" and small.decisions is not None:
-            return self.held_out.expected_lost_accuracy(small)
-        return constants.SYNTHETIC_MARGIN * super()._lost(small, error)
+            return constants.MARGIN * self.held_out.expected_lost_accuracy(small)
+        return constants.MARGIN * super()._lost(small, error)
+
+    def _draw_residuals(self, count: int) -> Floats:
+        answers, index = self._answers_on_new_rows()
+        residuals = self.full.given.y[index].astype(float) - answers[:, 0]
+        weights = self.full.rows.weights_or_ones()[index]
+        return np.random.default_rng(0).choice(residuals, count, p=weights / weights.sum())
 
     def _best_power(self) -> float:
         """Return the power that turns the model's probabilities into chances of being right."""
-        real = self.distiller.searched_set  # It has twice the real rows of the held-out set.
-        shares = self.full.predictions(
-            real.real_answers, real.real_X, self.everyone, self.searched
-        ).values
-        leads = np.ptp(np.sort(shares, axis=1)[:, -2:], axis=1)
-        most = constants.SHARPNESS / (np.average(leads, weights=real.real_weights) or 1)
-        is_label = self.distiller.trees.labels_as_answers(self.full.rows.y[self.searched])
-        return min(
-            np.geomspace(constants.LEAST_POWER, max(most, constants.LEAST_POWER), N_POWERS),
-            key=lambda power: (
-                real.real_weights @ ((_sharpened(shares, power) - is_label) ** 2).sum(axis=1)
-            ),
-        )
+        answers, index = self._answers_on_new_rows()
+        is_label = self.full.rows.y[index, None] == self.full.ensemble.classes_
+        weights = self.full.rows.weights_or_ones()[index]
 
-    def _residuals_on_new_rows(self) -> tuple[Floats, Floats]:
-        """Return a regressor's residuals and their weights. On its training rows, a copy tells."""
-        full, distiller = self.full, self.distiller
+        def brier_error(power: float) -> float:
+            return weights @ np.square(_sharpened(answers, power) - is_label).sum(axis=1)
 
-        def residuals(model: Any, index: Index) -> tuple[Floats, Floats]:
-            rows = full.rows.take(index)
-            errors = full.given.y[index] - full.unwrapped.decode(model.predict(rows.X))
-            return errors.astype(float), rows.weights_or_ones()
+        return min(POWERS, key=brier_error)
 
-        found = [residuals(full.ensemble, np.r_[distiller.searched, distiller.held_out])]
-        if distiller.trees.may_have_trained_on(full.rows.X):
-            few = keep_members(full.ensemble, np.arange(len(self.everyone)) < N_RETRAINED)
-            rest = full.rows.take(distiller.searched)
-            again = clone(few).set_params(random_state=0)
-            if isinstance(again.max_samples, Integral):
-                again.set_params(max_samples=min(again.max_samples, len(rest.y)))
-            errors, weights = residuals(again.fit(rest.X, rest.y), distiller.held_out)
-            found.append((errors * constants.RETRAINED_ERROR**0.5, weights))
-        return max(found, key=lambda each: np.average(each[0] ** 2, weights=each[1]))
+    def _answers_on_new_rows(self) -> tuple[Floats, Index]:
+        """Return the model's final answers for real rows that are new to it, and those rows.
+
+        If the rows trained it, a few trees are trained again without the held-out ones.
+        """
+        full = self.full
+        trees = self.distiller.trees
+        index = np.append(self.searched, self.distiller.held_out)
+        if not full.adapter.boosted and are_training_rows(full.ensemble, full.rows.X):
+            rest = full.rows.take(self.searched)
+            trees = trees.retrained(N_RETRAINED, rest.X, rest.y)
+            index = self.distiller.held_out
+        index = index[:MOST_JUDGED]
+        X = trees.adapter.matrix(full.rows.take(index).X)
+        return self._predict(trees.answer(X, trees.weights), self.everyone, X).values, index
 
 
 def _sharpened(shares: Floats, power: float) -> Floats:
@@ -185,12 +178,17 @@ def smallest_within(
     sizes: np.ndarray, n_members: int, loss_of: Callable[[int], Loss], tolerance: float
 ) -> int:
     """Close in on the first of some growing models that passes, to within a tenth of its size."""
-    low, high, guess = 0, len(sizes), 10.0  # All below low fail, and high passes.
+    low = 0  # All below it fail.
+    high = len(sizes)  # It passes, unless it is past the end.
+    guess = 20.0
     while low < high and (high == len(sizes) or sizes[high] > 1.1 * sizes[low]):
         at = min(int(np.searchsorted(sizes, guess)), len(sizes) - 1)
         at = at if low <= at < high else (low + high) // 2
         loss = loss_of(at)
-        low, high = (low, at) if loss.error <= tolerance and loss.classes <= 1 else (at + 1, high)
+        if loss.error <= tolerance and loss.classes <= 1:
+            high = at
+        else:
+            low = at + 1
         excess = max(loss.error / tolerance, loss.classes, 1e-3) if tolerance else 1e3
         if high == at and excess > 0.9:
             break

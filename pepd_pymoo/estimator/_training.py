@@ -23,12 +23,13 @@ from sklearn.utils.parallel import Parallel, delayed
 from pepd_pymoo._strata import stratified_order
 from pepd_pymoo.estimator._rows import LabelledRows
 from pepd_pymoo.estimator._settings import Settings
-from pepd_pymoo.models._adapters import adapter_for
+from pepd_pymoo.models._adapters import Adapter, adapter_for
 from pepd_pymoo.models._wrappers import Unwrapped, unwrap
 from pepd_pymoo.pool import MAX_MEMBERS, Pool
 
 Index = NDArray[np.intp]
 N_FOLDS = 5
+VALIDATION_FRACTION = 0.25  # under a named error, unless the user gives one
 
 
 class Trained(NamedTuple):
@@ -36,6 +37,7 @@ class Trained(NamedTuple):
 
     model: Any
     rows: LabelledRows
+    is_held_out: bool  # whether the answers for those rows come from training on others
     # Each member's answers for those rows, from clones that did not see them.
     cross_validated: NDArray[Any] | None = None
 
@@ -54,32 +56,33 @@ def train(
     mixed = adapter_for(ensemble).mixed
     _check_member_count(ensemble)
     stratify = is_classifier(template) and rows.y.ndim == 1
+    if validation_fraction is None and not (settings.auto or mixed):
+        validation_fraction = VALIDATION_FRACTION
     if validation_fraction is not None:
         rest, held_out = _hold_out(rows.y, stratify, rows.groups, validation_fraction, rng)
-        return Trained(_fit(template, rows.take(rest)), rows.take(held_out))
+        return Trained(_fit(template, rows.take(rest)), rows.take(held_out), is_held_out=True)
 
     # Members of different kinds would be rewarded for memorising the rows.
     folds = _folds(cv, rows, stratify) if mixed else []
     model = _fit(template, rows)
     judged = np.concatenate([np.empty(0, np.intp), *(test for _, test in folds)])
     if not rows.weights_or_ones()[judged].any():
-        return Trained(model, rows)
+        return Trained(model, rows, is_held_out=False)
     full = unwrap(model)
     answers = Parallel(settings.n_jobs)(
         delayed(_answers)(template, rows.take(rest), rows.take(test), full)
         for rest, test in settings.progress("Training the folds", folds)
     )
-    return Trained(model, rows.take(judged), cross_validated=np.hstack(answers))
+    return Trained(model, rows.take(judged), is_held_out=True, cross_validated=np.hstack(answers))
 
 
-def pool_from(training: Trained, ensemble: Any, rows: LabelledRows, index: Index) -> Pool:
-    """Return the pool of `ensemble` for the `rows` that `index` picks from the training's."""
+def pool_from(training: Trained, adapter: Adapter, rows: LabelledRows, index: Index) -> Pool:
+    """Return the ensemble's pool for the `rows` that `index` picks from the training's."""
     options: dict[str, Any] = {"sample_weight": rows.weights}
-    if is_classifier(ensemble) and rows.y.ndim == 1:
+    if not adapter.is_regression and rows.y.ndim == 1:
         options["classes"] = training.model.classes_
     if training.cross_validated is None:
-        return Pool.from_estimator(ensemble, rows.X, rows.y, **options)
-    adapter = unwrap(ensemble).adapter
+        return Pool.from_estimator(adapter.model, rows.X, rows.y, **options)
     make = Pool.from_probabilities if adapter.is_soft() else Pool
     return (Pool.from_values if adapter.is_regression else make)(
         training.cross_validated[:, index],

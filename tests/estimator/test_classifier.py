@@ -106,12 +106,13 @@ def test_voters_gain_nothing_by_memorising(voting):
     assert model.members_ == ("linear",)
     assert model.classes_.tolist() == ["no", "one", "yes"]
     assert model.full_estimator_[-1].estimators_[0].n_samples_fit_ == 300
-    flattered = prune(model.full_estimator_, X, y, 1, error="zero_one", **QUICK)
-    assert list(flattered[-1].named_estimators_) == ["memory"]
+    with pytest.raises(ValueError, match="rows that they have memorised"):
+        prune(model.full_estimator_, X, y, 1, error="zero_one", **QUICK)
 
 
 def test_other_points_of_the_front_need_no_search(rows, monkeypatch):
-    model = ParetoPrunedClassifier(FOREST, error="brier", **QUICK).fit(*rows[:2])
+    model = ParetoPrunedClassifier(RandomForestClassifier(20), error="brier", **QUICK)
+    model.fit(*rows[:2])
     before = pickle.dumps(model)
     monkeypatch.setattr(Algorithm, "setup", None)
     pool = Pool.from_estimator(model.full_estimator_, *rows[2:])

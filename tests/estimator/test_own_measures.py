@@ -32,7 +32,7 @@ def test_a_tolerance_in_a_metric_is_that_in_its_built_in_twin(function, toleranc
         len(prune(FOREST, X[300:], Y[300:], error=error, tolerance=tolerance, **QUICK))
         for error in (Metric(function), "brier")
     )
-    assert abs(own - ours) <= (function is brier)
+    assert abs(own - ours) <= 0.15 * ours * (function is brier)  # which gets resampled rows
     assert own < len(FOREST)
 
 

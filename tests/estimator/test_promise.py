@@ -5,14 +5,18 @@ import copy
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.signal import lfilter
 from scipy.stats import entropy
 from sklearn import ensemble
+from sklearn.compose import make_column_transformer
 from sklearn.datasets import load_digits, make_classification, make_friedman1
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss, mean_squared_error, recall_score, roc_auc_score
 from sklearn.model_selection import FixedThresholdClassifier
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import TargetEncoder
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from pepd_pymoo import keep_members, prune, subset_error
@@ -104,7 +108,7 @@ def test_a_tolerance_is_in_the_chosen_error(three, error):
     tolerance, sizes = 0.3 * subset_error(test, error=error), []
     for allowed in (tolerance, 4 * tolerance):
         quick = {"termination": ("n_eval", 300), "random_state": 0}
-        small = prune(three, *THREE[0], error=error, tolerance=allowed, **quick)
+        small = prune(three, *THREE[1], error=error, tolerance=allowed, **quick)
         found = subset_error(Pool.from_estimator(small, *THREE[2]), error=error)
         assert found - subset_error(test, error=error) < allowed
         sizes.append(small.n_estimators)
@@ -133,22 +137,62 @@ def test_a_class_with_hardly_any_rows_is_still_found(three, kind, n_kept):
     assert "too few rows are of class 1" in small.pruning_note_
 
 
-def test_rows_of_one_group_do_not_pass_for_evidence():
+@pytest.mark.parametrize("leaf_size", [1, 20])
+@pytest.mark.parametrize("kind", ["grouped", "ordered"])
+def test_related_rows_leave_it_no_worse_than_untouched_trees(kind, leaf_size):
     rng = np.random.default_rng(0)
 
-    def customers(count):
-        centres, groups = rng.normal(size=(count, 6)), np.arange(count).repeat(6)
-        y = (centres[:, 0] + rng.normal(size=count))[groups]
-        return centres[groups] + rng.normal(0, 0.03, (6 * count, 6)), y, groups
+    def related(*shape):
+        if kind == "grouped":
+            return rng.normal(size=(shape[0] // 6, *shape[1:])).repeat(6, axis=0)
+        return lfilter([0.25], [1, -0.97], rng.normal(size=shape), axis=0)
 
-    train, (X, y, groups), test = customers(200), customers(100), customers(1500)
-    full = ensemble.RandomForestRegressor(45, max_features=0.5, random_state=0).fit(*train[:2])
-    told, untold = (prune(full, X, y, groups=given, random_state=0) for given in (groups, None))
-    fewer = keep_members(full, np.arange(45) < 15)
-    errors = [
-        mean_squared_error(test[1], model.predict(test[0])) for model in (told, untold, fewer)
-    ]
-    assert errors[0] < min(errors[1], 1.02 * errors[2])
+    X = related(9000, 6) + rng.normal(0, 0.03, (9000, 6))
+    *seen, test = parts(X, X[:, 0] + related(9000) + rng.normal(0, 0.3, 9000), 1500, 2100)
+    full = ensemble.RandomForestRegressor(45, min_samples_leaf=leaf_size, max_features=0.5)
+    full.set_params(random_state=0).fit(*seen[0])
+
+    def error(model):
+        return mean_squared_error(test[1], model.predict(test[0]))
+
+    untouched = np.mean([error(keep_members(full, np.arange(45) // 9 == at)) for at in range(5)])
+    for rows in seen:
+        assert error(prune(full, *rows, 9, random_state=0)) < untouched
+        assert error(prune(full, *rows, tolerance=0.02, random_state=0)) < 1.02 * error(full)
+
+
+@on_either_rows
+@pytest.mark.parametrize("kind", ["three", "regressor"])
+def test_the_labels_do_not_reach_the_leaves(kind, part, request):
+    full, rows = request.getfixturevalue(kind), THREE if kind == "three" else VALUES
+    (X, y), unseen = rows[part], rows[2][0]
+    shuffled = np.random.default_rng(0).permutation(y)
+    models = [prune(full, X, labels, 6, random_state=0) for labels in (y, shuffled, None)]
+    answers = [getattr(model, "predict_proba", model.predict)(unseen) for model in models]
+    assert_array_equal(answers[0], answers[1])
+    assert_array_equal(answers[0], answers[2])
+
+
+def test_without_labels_a_class_that_the_rows_lack_is_still_found(three):
+    X, y = THREE[1]
+    small = prune(three, X[y != 1], max_size=9, random_state=0)
+    unseen = THREE[2][0][THREE[2][1] == 1]
+    assert np.mean(small.predict(unseen) == 1) > np.mean(three.predict(unseen) == 1) - 0.05
+
+
+def test_a_target_encoder_does_not_mislead_it_on_the_training_rows():
+    rng = np.random.default_rng(0)
+    shops, size = rng.integers(800, size=5000), rng.normal(size=5000)
+    X, y = np.c_[shops, size], size + 0.3 * rng.normal(size=800)[shops] + rng.normal(size=5000)
+    encoder = TargetEncoder(target_type="continuous")
+    columns = make_column_transformer((encoder, [0]), remainder="passthrough")
+    forest = ensemble.RandomForestRegressor(30, min_samples_leaf=5, random_state=0)
+    full = make_pipeline(columns, forest).fit(X[:1500], y[:1500])
+    small, fewer = (
+        prune(full, X[:1500], y[:1500], 6, random_state=0),
+        keep_members(full, np.arange(30) < 6),
+    )
+    assert small.score(X[1500:], y[1500:]) > fewer.score(X[1500:], y[1500:]) - 0.01
 
 
 @pytest.mark.parametrize("budget", [{"max_size": 5}, {"tolerance": 0.03}], ids=str)
@@ -178,7 +222,9 @@ class TestInvariances:
             found.append(small.predict_proba(THREE[2][0])[:, names.argsort().argsort()])
         assert np.abs(found[0] - found[1]).mean() < 1e-3
 
-    @pytest.mark.parametrize(("scale", "shift"), [(2.0**-20, 0), (2.0**30, 0), (1, 2.0**20)])
+    @pytest.mark.parametrize(
+        ("scale", "shift"), [(2.0**-170, 0), (2.0**30, 0), (2.0**130, 0), (1, 2.0**20)]
+    )
     def test_scaled_or_shifted_target(self, regressor, scale, shift, budget):
         moved, (X, y) = copy.deepcopy(regressor), VALUES[1]
         for member in moved.estimators_:  # Training again would break ties in other ways.

@@ -13,6 +13,7 @@ from sklearn import config_context, ensemble
 from sklearn.base import clone
 from sklearn.compose import make_column_transformer
 from sklearn.datasets import make_multilabel_classification
+from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LogisticRegression, RidgeClassifier
@@ -75,20 +76,20 @@ def test_a_random_state_object_seeds_the_search(forest, rows):
 def test_row_weights_decide(rows):
     X, y, X_test, y_test = rows
     library = {
-        "first": DecisionTreeClassifier().fit(X, y),
-        "second": DecisionTreeClassifier().fit(X_test, y_test),
+        label: DummyClassifier(strategy="constant", constant=label).fit(X, y)
+        for label in ("cat", "dog")
     }
-    X, y, is_first = np.vstack([X, X_test]), np.hstack([y, y_test]), np.arange(400) < 250
-    for name, weights in [("first", 1.0 * is_first), ("second", 1.0 * ~is_first)]:
-        small = prune(library, X, y, 1, error="zero_one", sample_weight=weights, **QUICK)
-        assert list(small.named_estimators_) == [name]
+    for label in library:
+        weights = 1 + 9.0 * (y_test == label)
+        small = prune(library, X_test, y_test, 1, error="zero_one", sample_weight=weights, **QUICK)
+        assert list(small.named_estimators_) == [label]
 
 
 @pytest.mark.parametrize("costs", ["bytes", "nodes", {"large": 100, "small": 1}])
 def test_of_two_equal_members_the_cheap_one_is_kept(costs, rows):
-    large = RandomForestClassifier(5, bootstrap=False).fit(*rows[:2])
-    library = {"large": large, "small": make_pipeline(DecisionTreeClassifier()).fit(*rows[:2])}
-    small = prune(library, *rows[:2], error="zero_one", costs=costs, **QUICK)
+    tree = DecisionTreeClassifier(random_state=0).fit(*rows[:2])
+    library = {"large": keep_members([tree] * 5, [True] * 5), "small": make_pipeline(tree)}
+    small = prune(library, *rows[2:], error="zero_one", costs=costs, **QUICK)
     assert list(small.named_estimators_) == ["small"]
 
 
@@ -131,7 +132,10 @@ def test_boosters_are_members_like_any_other(third, rows):
         "lightgbm": LGBMClassifier(n_estimators=2, verbose=-1, n_jobs=1).fit(X, y),
         "third": third.fit(X, y),
     }
-    small = pickle.loads(pickle.dumps(prune(library, X, y, 1, error="zero_one", **QUICK)))
+    new = rows[2], np.unique(rows[3], return_inverse=True)[1]
+    only_xgboost = {"costs": {"xgboost": 1, "lightgbm": 2, "third": 2}, "max_cost": 1}
+    small = prune(library, *new, error="zero_one", **only_xgboost, **QUICK)
+    small = pickle.loads(pickle.dumps(small))
     assert list(small.named_estimators_) == ["xgboost"]
     assert_array_equal(small.predict(rows[2]), library["xgboost"].predict(rows[2]))
     with pytest.raises(TypeError, match="not voters"):

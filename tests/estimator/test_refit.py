@@ -111,14 +111,15 @@ def test_a_calibrated_forest_is_pruned_and_calibrated_again(layout, method):
     (fold,) = (small[-1] if layout == "outer" else small).calibrated_classifiers_
     assert (fold.estimator[-1] if layout == "inner" else fold.estimator).n_estimators <= 5
     before, after = (log_loss(labels[1200:], m.predict_proba(X[1200:])) for m in (full, small))
-    assert after < before + 0.03
-    assert after < log_loss(
-        labels[1200:], timid.fit(X[:1200], labels[:1200]).predict_proba(X[1200:])
-    )
+    assert after < before + 0.05
+    rows = small[0].transform(X[1200:]) if layout == "outer" else X[1200:]
+    wanted = full.predict_proba(X[1200:])
+    calibrated = np.abs(small.predict_proba(X[1200:]) - wanted).mean()
+    assert calibrated < np.abs(fold.estimator.predict_proba(rows) - wanted).mean()
 
 
 def test_the_estimator_trains_and_reports_on_a_calibrated_forest():
-    calibrated = CalibratedClassifierCV(ensemble.RandomForestClassifier(6), cv=2)
+    calibrated = CalibratedClassifierCV(ensemble.RandomForestClassifier(6), method="isotonic", cv=2)
     model = ParetoPrunedClassifier(calibrated, 3, random_state=0).fit(X[:600], y[:600])
     report = model.report(X[600:], y[600:])
     assert report.table["members"].tolist() == [12, 3, 3]

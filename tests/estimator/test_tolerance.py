@@ -40,8 +40,9 @@ def test_groups_that_share_a_row_stay_apart():
 
 
 def test_a_function_judges_a_forest_of_logarithms():
-    full = TransformedTargetRegressor(forest(), func=np.log, inverse_func=np.exp).fit(X, Y)
-    assert prune(full, X, Y, error=subset_error, **QUICK).score(X, Y) > 0.7
+    full = TransformedTargetRegressor(forest(), func=np.log, inverse_func=np.exp)
+    full.fit(X[:150], Y[:150])
+    assert prune(full, X[150:], Y[150:], error=subset_error, **QUICK).score(X, Y) > 0.7
 
 
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
@@ -62,7 +63,7 @@ def test_synthetic_rows_have_one_level_of_each_category(form):
 
 
 def test_blas_has_one_thread_while_trees_are_searched_and_checked():
-    full, seen = forest().fit(X, Y), {}
+    full, seen = forest().fit(X[:150], Y[:150]), {}
 
     def blas_threads():
         return {each["num_threads"] for each in threadpool_info() if each["user_api"] == "blas"}
@@ -74,7 +75,7 @@ def test_blas_has_one_thread_while_trees_are_searched_and_checked():
 
     with threadpool_limits(2):
         before = blas_threads()
-        prune(full, X, Y, error=error, **QUICK)
+        prune(full, X[150:], Y[150:], error=error, **QUICK)
         assert blas_threads() == before
     assert len(seen) == 2
     assert set.union(*seen.values()) <= {1}

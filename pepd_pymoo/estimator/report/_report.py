@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator, is_regressor
 
 from pepd_pymoo._checks import check_count
 from pepd_pymoo.estimator._prune import RandomState, seed_from
-from pepd_pymoo.estimator._rows import read_rows
+from pepd_pymoo.estimator._rows import hash_of_all, read_rows
 from pepd_pymoo.estimator.report._answers import Answers, Floats
 from pepd_pymoo.estimator.report._classes import means, means_table, recall_table, recalls
 from pepd_pymoo.estimator.report._interval import Sample
@@ -48,7 +48,7 @@ def pruning_report(
         What `prune` was given and what it returned, or any two fitted classifiers or regressors.
     X, y
         Rows that neither trained the members nor guided the search. A plain model remembers no
-        rows, so this cannot be checked here.
+        rows, so the report can only refuse the very set whose labels `prune` has learned from.
     scoring : str, scorer, or a list or dict of them, optional
         Scores as scikit-learn takes them. They come before the defaults: accuracy, log loss and
         Brier score, or mean squared and absolute error.
@@ -83,6 +83,11 @@ def pruning_report(
     if not isinstance(confidence, Real) or not 0.5 <= confidence < 1:
         raise ValueError(f"confidence must be at least 0.5 and below 1; got {confidence!r}.")
     rows = read_rows(X, y, sample_weight, groups)
+    if hasattr(pruned, "pruning_rows_hash_") and pruned.pruning_rows_hash_ == hash_of_all(rows.X):
+        raise ValueError(
+            "X holds the rows by whose labels the members were chosen, so they would flatter the "
+            "pruned model. Report on rows that neither trained nor pruned it."
+        )
     pruned = as_predictor("pruned", pruned, rows.X)
     full = as_predictor("full", full, rows.X, getattr(pruned, "voting", None))
     if _is_regressor(full) != _is_regressor(pruned):

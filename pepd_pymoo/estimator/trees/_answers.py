@@ -1,12 +1,13 @@
 """The leaves and the mean answer of an ensemble of scikit-learn trees, for many rows at once."""
 
 from collections.abc import Iterable
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+from sklearn.base import clone
 from sklearn.utils import gen_even_slices
 
 from pepd_pymoo._compile._jit import kernel
@@ -19,16 +20,6 @@ Floats = NDArray[np.float64]
 Matrix = Any  # rows as `Adapter.matrix` gives them: a float32 array or CSR matrix
 POOL_ANSWERS = 2_000_000  # that a pool of trees holds at once
 BLOCK = 8192  # rows, whose sums stay in the processor's cache
-
-
-def holds_trees(adapter: Adapter) -> bool:
-    """Tell whether all members are trees of one ensemble, with one output over all its classes."""
-    return not adapter.mixed and all(
-        isinstance(member, DecisionTreeClassifier | DecisionTreeRegressor)
-        and member.n_outputs_ == 1
-        and member.tree_.value.shape[2] == getattr(adapter.model, "n_classes_", 1)
-        for member in adapter.members
-    )
 
 
 def count_pooled(adapter: Adapter) -> int:
@@ -44,7 +35,8 @@ class Trees:
     """
 
     def __init__(self, adapter: Adapter, settings: Settings) -> None:
-        self.adapter, self.settings = adapter, settings
+        self.adapter = adapter
+        self.settings = settings
         self.values: list[Floats] = [member.tree_.value[:, 0] for member in adapter.members]
         self.width = self.values[0].shape[1]
         weights = adapter.weights() if adapter.boosted else np.ones(len(self.values))
@@ -80,18 +72,15 @@ class Trees:
             in_threads(add_up, blocks, n_threads)
         return sums
 
-    def labels_as_answers(self, y: np.ndarray) -> Floats:
-        """Return `y` in the shape of the answers. An unknown class has a row of zeros."""
-        if self.adapter.is_regression:
-            return y.astype(float)[:, None]
-        columns = {label: at for at, label in enumerate(self.adapter.model.classes_.tolist())}
-        return np.eye(self.width + 1, self.width)[[columns.get(label, -1) for label in y.tolist()]]
-
-    def may_have_trained_on(self, X: Any) -> bool:
-        """Tell whether the rows put as many into each leaf of a tree as its training did."""
-        tree, leaves = self.adapter.members[0].tree_, self.adapter.apply(0, self.adapter.matrix(X))
-        counts = np.bincount(leaves, minlength=tree.node_count)
-        return bool((counts >= tree.n_node_samples)[tree.children_left < 0].all())
+    def retrained(self, n_trees: int, X: Any, y: np.ndarray) -> "Trees":
+        """Return up to `n_trees` trees of the same kind, trained on other rows."""
+        model = clone(self.adapter.model)
+        model.set_params(
+            n_estimators=min(n_trees, len(self.values)), oob_score=False, random_state=0
+        )
+        if isinstance(model.max_samples, Integral):
+            model.set_params(max_samples=min(model.max_samples, len(y)))
+        return Trees(type(self.adapter)(model.fit(X, y)), self.settings)
 
     def pool(self, X: Matrix, truth: np.ndarray, weights: Floats) -> Pool:
         """Return a pool on a sample of the rows. `truth` holds values, or the classes' numbers."""

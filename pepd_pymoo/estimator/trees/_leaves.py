@@ -9,8 +9,7 @@ from pepd_pymoo._compile._jit import kernel
 from pepd_pymoo.estimator.trees._answers import Floats
 from pepd_pymoo.estimator.trees._nodes import merge_siblings
 
-# Single precision halves the memory traffic, and is ample once the answers are centred.
-Singles = NDArray[np.float32]
+Rows = NDArray[np.floating]  # a number, or one for each class, for each synthetic row
 
 
 class Leaves:
@@ -21,38 +20,42 @@ class Leaves:
     """
 
     def __init__(self, tree: Any, of_rows: NDArray[np.int32], ridge: Floats) -> None:
-        self.tree, self.of_rows, self.ridge = tree, of_rows, ridge
+        self.tree = tree
+        self.of_rows = of_rows
+        self.ridge = ridge
         self.trained: Floats = tree.value[:, 0]
         self.values = self.trained.copy()
         self.homes = np.arange(tree.node_count, dtype=np.int32)
 
-    def fit(self, residuals: Singles, weights: Singles, limits: tuple[float, float]) -> None:
+    def fit(self, residuals: Rows, weights: Rows, limits: tuple[float, float]) -> None:
         """Give the leaves the values that best explain the `residuals`, and update those."""
         steps, counts = self.sums(residuals, weights)
         _solve_leaves(steps, counts, self.ridge, self.trained, *limits, self.values)
         self.subtract(steps, residuals)
 
-    def merge(self, residuals: Singles, weights: Singles, allowance: float) -> None:
+    def merge(self, residuals: Rows, weights: Rows, allowance: float) -> None:
         """Merge siblings if that adds at most `allowance` to the sum of squared residuals."""
-        counts, before = np.bincount(self.of_rows, weights, len(self.homes)), self.values.copy()
+        counts = np.bincount(self.of_rows, weights, len(self.homes))
+        before = self.values.copy()
         self.homes = merge_siblings(self.tree, counts + self.ridge, allowance, self.values)
         self.subtract(self.values[self.homes] - before, residuals)
         self.of_rows = self.homes[self.of_rows]
 
-    def smooth(self, probabilities: Singles, share: float) -> None:
+    def smooth(self, probabilities: Rows, share: float) -> None:
         """Mix each leaf with this `share` of the mean of its rows' `probabilities`."""
         sums = self.values + self.sums(probabilities, np.ones(len(probabilities), np.float32))[0]
         self.values += share * (sums / sums.sum(axis=1, keepdims=True) - self.values)
 
-    def sums(self, rows: Singles, weights: Singles) -> tuple[Singles, Floats]:
+    def sums(self, rows: Rows, weights: Rows) -> tuple[Rows, Floats]:
         """Return the weighted sum of the `rows` in each leaf, and the sum of their weights."""
-        sums, counts = np.zeros(self.values.shape, np.float32), np.zeros(len(self.values))
+        sums = np.zeros(self.values.shape, rows.dtype)
+        counts = np.zeros(len(self.values))
         _sum_by_leaf(self.of_rows, weights, rows, sums, counts)
         return sums, counts
 
-    def subtract(self, table: np.ndarray, rows: Singles) -> None:
+    def subtract(self, table: np.ndarray, rows: Rows) -> None:
         """Take from each of the `rows` its leaf's entry in the `table`."""
-        _subtract_leaves(self.of_rows, table.astype(np.float32, copy=False), rows)
+        _subtract_leaves(self.of_rows, table.astype(rows.dtype, copy=False), rows)
 
 
 @kernel

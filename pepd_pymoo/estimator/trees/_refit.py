@@ -1,46 +1,46 @@
 """Refits the leaves of a few trees, so that their mean stands in for the teacher."""
 
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pepd_pymoo._compile._jit import kernel
 from pepd_pymoo.estimator import _constants as constants
 from pepd_pymoo.estimator.trees._answers import Floats, Trees
 from pepd_pymoo.estimator.trees._leaves import Leaves
-from pepd_pymoo.estimator.trees._nodes import rebuild
 from pepd_pymoo.estimator.trees._transfer_set import TransferSet
 
 N_SCALINGS = 20
 
 
 def refit_trees(
-    trees: Trees, kept: list[int], transfer: TransferSet, scarce: list[Any], members: list[Any]
-) -> None:
-    """Give new leaves to `members`, which are copies of the `kept` trees."""
+    trees: Trees, kept: list[int], transfer: TransferSet, scarce: Sequence[Any]
+) -> list[tuple[Floats, NDArray[np.int32]]]:
+    """Return, for each kept tree, new values for its nodes, and the leaf that each merged into."""
     classes = list(getattr(trees.adapter.model, "classes_", ()))
     columns = [classes.index(label) for label in scarce]
-    students = [
-        Leaves(member.tree_, of_rows, _ridge(member.tree_, len(kept), transfer, columns))
-        for member, of_rows in zip(members, trees.leaves(transfer.X, kept), strict=True)
-    ]
+    students = []
+    for member, of_rows in zip(kept, transfer.leaves(trees, kept), strict=True):
+        tree = trees.adapter.members[member].tree_
+        students.append(Leaves(tree, of_rows, _ridge(tree, len(kept), transfer, columns)))
     real_shares = transfer.real_weights / transfer.real_weights.sum()
     mean = real_shares @ transfer.real_answers
     occupied = [  # the share of the real rows in each leaf, over all the kept trees
         np.bincount(leaves, real_shares / len(kept), len(student.homes))
         for student, leaves in zip(students, trees.leaves(transfer.real_X, kept), strict=True)
     ]
-    limits, merge = (0.0, 1.0), constants.MERGE
+    limits = 0.0, 1.0
     if trees.width == 1:
         limits = float(min(map(np.min, trees.values))), float(max(map(np.max, trees.values)))
-    if trees.settings.tolerance is not None:
-        merge = constants.MERGE_FOR_TOLERANCE
+    merge = constants.MERGE if trees.settings.tolerance is None else constants.MERGE_FOR_TOLERANCE
     n_sweeps = np.clip(100 // len(kept), *constants.SWEEPS)
     sweeps = trees.settings.progress(f"Refitting {len(kept)} trees", range(n_sweeps))
     _backfit(students, transfer, occupied, mean, limits, merge, sweeps)
 
     if trees.width > 1:
-        probabilities = transfer.teacher.astype(np.float32)
+        probabilities = transfer.answers.astype(np.float32)
         for student in students:
             student.smooth(probabilities, constants.SMOOTHING)
     values = np.vstack([student.values[student.homes] for student in students])
@@ -49,8 +49,7 @@ def refit_trees(
     else:
         values = (values + mean - np.concatenate(occupied) @ values).clip(*limits)
     tables = np.split(values, np.cumsum([len(student.homes) for student in students])[:-1])
-    for member, student, table in zip(members, students, tables, strict=True):
-        member.tree_ = rebuild(member, table, student.homes)
+    return [(table, student.homes) for table, student in zip(tables, students, strict=True)]
 
 
 def _backfit(
@@ -60,7 +59,7 @@ def _backfit(
     mean: Floats,
     limits: tuple[float, float],
     merge: float,
-    sweeps: Any,
+    sweeps: Iterable[int],
 ) -> None:
     """Fit one tree at a time to what the others leave unexplained, by ridge regression.
 
@@ -68,18 +67,22 @@ def _backfit(
     a rare class. After each sweep, the goal is shifted by what they miss of the `mean` on the real
     rows, and stretched by what they miss of their slope on the teacher.
     """
-    n_kept, shares = len(students), transfer.importance / transfer.importance.sum()
-    centre = shares @ transfer.teacher
-    teacher = (transfer.teacher - centre).astype(np.float32)
-    weighted = teacher * shares.astype(np.float32)[:, None]
+    n_kept = len(students)
+    # Single precision halves the memory traffic of probabilities. A regressor's unit may be any.
+    dtype = np.float32 if len(mean) > 1 else np.float64
+    shares = transfer.importance / transfer.importance.sum()
+    centre = shares @ transfer.answers
+    teacher = (transfer.answers - centre).astype(dtype)
+    weighted = teacher * shares.astype(dtype)[:, None]
     variance = np.einsum("ij,ij", weighted, teacher, dtype=float)
-    # Both are on the scale of the trees' sum.
-    goal = (n_kept * (transfer.target - centre)).astype(np.float32)
-    residuals, weights = goal.copy(), np.ones(len(goal), np.float32)
+    # The goal and the residuals are on the scale of the trees' sum.
+    goal = n_kept * teacher
+    residuals = goal.copy()
+    weights = np.ones(len(goal), np.float32)
     for student in students:
         student.subtract(student.values - centre, residuals)
-    # That of an untouched tree. The labels have no say in it, as they have none in the check.
-    tree_error = n_kept * np.square((goal - residuals) / n_kept - teacher, dtype=float).sum()
+    # The squared error of a tree before the refit. It scales the threshold for merging leaves.
+    tree_error = np.square(residuals, dtype=float).sum() / n_kept
     coverage = min(transfer.n_groups / students[0].tree.n_node_samples[0], 1)
     slope = constants.SLOPE - constants.SOFTENING * coverage / max(n_kept, 10)
     if len(mean) == 1:  # For an accurate regressor, any other slope would outweigh its own error.
@@ -88,14 +91,14 @@ def _backfit(
         answers = (goal - residuals) / n_kept
         if len(mean) > 1:
             leads = np.empty(len(goal), np.float32)
-            _narrowest_leads(transfer.target, answers, centre, leads)
+            _narrowest_leads(transfer.answers, answers, centre, leads)
             weights = np.exp(-constants.CLOSE_CALLS * leads) + np.float32(constants.LEAST_WEIGHT)
             weights /= weights.mean()
         if sweep and variance:
             pairs = zip(occupied, students, strict=True)
             shift = mean - sum(share @ each.values[each.homes] for share, each in pairs)
             stretch = slope - np.einsum("ij,ij", weighted, answers, dtype=float) / variance
-            change = n_kept * (np.float32(stretch) * teacher + shift.astype(np.float32))
+            change = n_kept * (dtype(stretch) * teacher + shift.astype(dtype))
             goal += change
             residuals += change
         for student in students:
@@ -112,7 +115,7 @@ def _ridge(tree: Any, n_kept: int, transfer: TransferSet, scarce: list[int]) -> 
     """
     shares = tree.weighted_n_node_samples / tree.weighted_n_node_samples[0]
     unseen = shares * tree.value[:, 0, scarce].sum(axis=1)
-    return len(transfer.target) * (constants.RIDGE * n_kept / transfer.n_groups + unseen)
+    return len(transfer.answers) * (constants.RIDGE * n_kept / transfer.n_groups + unseen)
 
 
 def _match_probabilities(values: Floats, occupied: Floats, mean: Floats, n_rows: int) -> Floats:
@@ -120,7 +123,8 @@ def _match_probabilities(values: Floats, occupied: Floats, mean: Floats, n_rows:
 
     This is iterative proportional fitting. One row's worth of each class holds its factor at 1.
     """
-    factors, prior = np.ones(len(mean)), 1 / n_rows
+    factors = np.ones(len(mean))
+    prior = 1 / n_rows
     for _ in range(N_SCALINGS):
         found = factors * ((occupied / (values @ factors)) @ values)
         factors *= (mean + prior) / (found + prior * factors)
@@ -133,7 +137,8 @@ def _narrowest_leads(
 ) -> None:
     """Find how narrowly the target's class wins, in the target or among the centred `answers`."""
     for row in range(out.size):
-        winner, lead = 0, 1.0
+        winner = 0
+        lead = 1.0
         for column in range(target.shape[1]):
             winner = column if target[row, column] > target[row, winner] else winner
         for column in range(target.shape[1]):

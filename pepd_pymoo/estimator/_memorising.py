@@ -1,0 +1,48 @@
+"""Tells whether members have memorised some rows, so that their errors there say nothing."""
+
+from typing import Any
+
+import numpy as np
+from scipy.special import pdtrc
+
+from pepd_pymoo.estimator import _constants as constants
+from pepd_pymoo.models._leaves import leaf_counts
+from pepd_pymoo.objectives import brier_matrix
+from pepd_pymoo.pool import Pool
+
+SMALL_LEAF = 10  # training rows. Larger leaves average the noise away.
+CHANCE = 1e-4
+
+
+def are_training_rows(model: Any, X: Any) -> bool:
+    """Tell whether the rows hold all those that trained a model's trees, in leaves of a few rows.
+
+    Training rows put at least as many rows into every leaf as training did. For new rows, the
+    count of a small leaf is about Poisson, so that hardly ever happens.
+    """
+    log_chance = 0.0
+    for trained, found in leaf_counts(model, X):
+        if (found < trained).any():
+            return False
+        small = trained[trained <= SMALL_LEAF]
+        log_chance += np.log(pdtrc(small - 1, small * found.sum() / trained.sum())).sum()
+        if log_chance < np.log(CHANCE):
+            return True
+    return False
+
+
+def has_perfect_member(pool: Pool) -> bool:
+    """Tell whether a member is all but perfect where competent others err."""
+    if pool.values is not None:  # A regressor can truly be far better than the rest, but not exact.
+        misses = (pool.values != pool.y).sum(axis=1)
+    else:
+        errors = brier_matrix(pool).diagonal()
+        weights = None if pool.sample_weight is None else pool.sample_weight.repeat(pool.n_outputs)
+        counts = np.bincount(pool.truth, weights)
+        frequencies = counts / counts.sum()
+        guessing_error = (1 - frequencies @ frequencies) / 2
+        if np.median(errors) >= 0.75 * guessing_error:
+            return False
+        misses = errors * pool.truth.size
+    typical = np.median(misses)
+    return bool(typical >= 3 and misses.min() < constants.MEMORISED * typical)
