@@ -32,9 +32,9 @@ class ParetoPrunedClassifier(ClassifierMixin, ParetoPruned):
     holds the full ensemble and the rows that it was fitted on, and needs this package to load.
 
     Forests, Bagging and AdaBoost are trained on all rows and pruned on the same rows. Under a
-    named `error`, a quarter of the rows is kept out of training to prune on. A Voting model
-    is trained on all rows, and its members are judged by cross-validated predictions. A
-    FrozenEstimator is only pruned, on all rows.
+    named `error`, or a `tolerance` with multi-label targets, a quarter of the rows is kept out of
+    training to prune on. A Voting model is trained on all rows, and its members are judged by
+    cross-validated predictions. A FrozenEstimator is only pruned, on all rows.
 
     Parameters
     ----------

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import pdtrc
 
 from pepd_pymoo.estimator import _constants as constants
-from pepd_pymoo.models._leaves import leaf_counts
+from pepd_pymoo.models._leaves import find_leaves
 from pepd_pymoo.objectives import brier_matrix
 from pepd_pymoo.pool import Pool
 
@@ -18,13 +18,20 @@ def are_training_rows(model: Any, X: Any) -> bool:
     """Tell whether the rows hold all those that trained a model's trees, in leaves of a few rows.
 
     Training rows put at least as many rows into every leaf as training did. For new rows, the
-    count of a small leaf is about Poisson, so that hardly ever happens.
+    count of a small leaf is about Poisson, so that hardly ever happens. Leaves of several trees
+    that hold the same rows, as they often do with discrete features, are evidence only once.
     """
     log_chance = 0.0
-    for trained, found in leaf_counts(model, X):
+    seen = np.empty(0)
+    for trained, leaves in find_leaves(model, X):
+        found = np.bincount(leaves, minlength=len(trained))
         if (found < trained).any():
             return False
-        small = trained[trained <= SMALL_LEAF]
+        marks = np.random.default_rng(0).random(len(leaves))
+        contents = np.bincount(leaves, marks, len(trained))  # equal only for the same rows
+        is_evidence = (trained > 0) & (trained <= SMALL_LEAF) & ~np.isin(contents, seen)
+        seen = np.append(seen, contents[is_evidence])
+        small = trained[is_evidence]
         log_chance += np.log(pdtrc(small - 1, small * found.sum() / trained.sum())).sum()
         if log_chance < np.log(CHANCE):
             return True

@@ -159,14 +159,16 @@ class SyntheticCheck(Check):
         """
         full = self.full
         trees = self.distiller.trees
-        index = np.append(self.searched, self.distiller.held_out)
-        if not full.adapter.boosted and are_training_rows(full.ensemble, full.rows.X):
-            rest = full.rows.take(self.searched)
-            trees = trees.retrained(N_RETRAINED, rest.X, rest.y)
-            index = self.distiller.held_out
+        retrains = not full.adapter.boosted and are_training_rows(full.ensemble, full.rows.X)
+        held_out = self.distiller.held_out
+        index = held_out if retrains else np.append(self.searched, held_out)
         index = index[:MOST_JUDGED]
-        X = trees.adapter.matrix(full.rows.take(index).X)
-        return self._predict(trees.answer(X, trees.weights), self.everyone, X).values, index
+        X = full.rows.take(index).X
+        if retrains:
+            answers = trees.answer_retrained(N_RETRAINED, full.rows.take(self.searched), X)
+        else:
+            answers = trees.answer(trees.adapter.matrix(X), trees.weights)
+        return self._predict(answers, self.everyone, X).values, index
 
 
 def _sharpened(shares: Floats, power: float) -> Floats:

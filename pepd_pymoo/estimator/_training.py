@@ -29,7 +29,7 @@ from pepd_pymoo.pool import MAX_MEMBERS, Pool
 
 Index = NDArray[np.intp]
 N_FOLDS = 5
-VALIDATION_FRACTION = 0.25  # under a named error, unless the user gives one
+VALIDATION_FRACTION = 0.25  # where members are judged by labels, unless the user gives one
 
 
 class Trained(NamedTuple):
@@ -56,7 +56,9 @@ def train(
     mixed = adapter_for(ensemble).mixed
     _check_member_count(ensemble)
     stratify = is_classifier(template) and rows.y.ndim == 1
-    if validation_fraction is None and not (settings.auto or mixed):
+    # Synthetic rows can stand in for new ones under a tolerance, but only for one output.
+    needs_new_rows = not settings.auto or (settings.tolerance is not None and rows.y.ndim > 1)
+    if validation_fraction is None and needs_new_rows and not mixed:
         validation_fraction = VALIDATION_FRACTION
     if validation_fraction is not None:
         rest, held_out = _hold_out(rows.y, stratify, rows.groups, validation_fraction, rng)
@@ -151,13 +153,12 @@ def _weight_keyword(model: Any) -> str | None:
 def _hold_out(
     y: NDArray[Any], stratify: bool, groups: Any, fraction: Any, rng: np.random.Generator
 ) -> tuple[Index, Index]:
-    """Split off whole groups, or else a stratified share that leaves training every class."""
+    """Split off whole groups, or else a stratified share. Training keeps every class."""
     if not isinstance(fraction, Real) or not 0 < float(fraction) < 1:
         raise ValueError(f"validation_fraction must lie between 0 and 1; got {fraction!r}.")
-    if groups is not None:
-        splitter = GroupShuffleSplit(1, test_size=fraction, random_state=int(rng.integers(2**31)))
-        return next(splitter.split(y, groups=groups))
     strata = y if stratify else np.zeros(len(y))
+    if groups is not None:
+        return _hold_out_groups(strata, groups, float(fraction), rng)
     if not (n_spare := len(y) - len(np.unique(strata))):
         raise ValueError(
             f"validation_fraction needs a row that training can spare, but of the {len(y)} "
@@ -166,6 +167,22 @@ def _hold_out(
     count = min(max(round(float(fraction) * len(y)), 1), n_spare)
     order = stratified_order(strata, rng)
     return np.sort(order[:-count]), np.sort(order[-count:])
+
+
+def _hold_out_groups(
+    strata: NDArray[Any], groups: NDArray[Any], fraction: float, rng: np.random.Generator
+) -> tuple[Index, Index]:
+    splitter = GroupShuffleSplit(1, test_size=fraction, random_state=int(rng.integers(2**31)))
+    rest, held_out = next(splitter.split(strata, groups=groups))
+    classes, first_rows = np.unique(strata, return_index=True)
+    needed = groups[first_rows[~np.isin(classes, strata[rest])]]
+    held_out = held_out[~np.isin(groups[held_out], needed)]
+    if not held_out.size:
+        raise ValueError(
+            "validation_fraction needs a group that training can spare, but those drawn hold "
+            "classes that no other has. Give more groups, or a larger validation_fraction."
+        )
+    return np.delete(np.arange(len(strata)), held_out), held_out
 
 
 def _folds(cv: Any, rows: LabelledRows, stratify: bool) -> list[tuple[Index, Index]]:

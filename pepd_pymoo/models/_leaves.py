@@ -1,4 +1,4 @@
-"""Recognises an ensemble of trees, and counts the rows in their leaves."""
+"""Recognises an ensemble of trees, and finds the leaves in which rows end."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -20,14 +20,14 @@ def holds_trees(adapter: Adapter) -> bool:
     )
 
 
-def leaf_counts(model: Any, X: Any) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Yield, tree by tree, how many training rows each leaf holds, and how many rows of `X`.
+def find_leaves(model: Any, X: Any) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Yield, tree by tree, how many training rows end in each node, and where each row of `X` does.
 
     A model that is neither a tree nor an ensemble of trees yields nothing.
     """
     unwrapped = unwrap(model)
     if isinstance(tree := unwrapped.ensemble, BaseDecisionTree):
-        yield _counts(tree, tree.apply(unwrapped.transform(X)))
+        yield _leaf_sizes(tree), tree.apply(unwrapped.transform(X))
         return
     try:
         adapter = unwrapped.adapter
@@ -37,10 +37,9 @@ def leaf_counts(model: Any, X: Any) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         return
     rows = adapter.prepare(unwrapped.transform(X))
     for member, tree in enumerate(adapter.members):
-        yield _counts(tree, adapter.ask(member, "apply", rows))
+        yield _leaf_sizes(tree), adapter.ask(member, "apply", rows)
 
 
-def _counts(member: BaseDecisionTree, leaves: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _leaf_sizes(member: BaseDecisionTree) -> np.ndarray:
     tree = member.tree_
-    is_leaf = tree.children_left < 0
-    return tree.n_node_samples[is_leaf], np.bincount(leaves, minlength=tree.node_count)[is_leaf]
+    return np.where(tree.children_left < 0, tree.n_node_samples, 0)

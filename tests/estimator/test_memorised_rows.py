@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 from sklearn import ensemble
-from sklearn.datasets import make_classification, make_friedman1
+from sklearn.datasets import make_classification, make_friedman1, make_multilabel_classification
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import roc_auc_score
@@ -44,6 +44,43 @@ def test_a_named_error_refuses_the_training_rows_and_takes_any_number_of_others(
 def test_stumps_memorise_nothing():
     full = ensemble.ExtraTreesClassifier(20, max_depth=1, max_features=None, random_state=0)
     assert len(prune(full.fit(*TRAIN), *TRAIN, 3, error="brier", **QUICK)) <= 3
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_new_rows_of_discrete_features_are_not_taken_for_training_rows(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.random((1000, 2)) < [0.5, 0.02]  # Every tree has the same few leaves.
+    y = X.sum(axis=1) + rng.normal(size=1000) > 1.2
+    full = ensemble.RandomForestClassifier(random_state=0).fit(X[:500], y[:500])
+    assert len(prune(full, X[500:], y[500:], 3, error="brier", **QUICK)) <= 3
+
+
+@pytest.mark.parametrize("row", range(4))
+def test_a_tolerance_takes_training_rows_with_a_class_of_one_row(row):
+    X, y = TRAIN[0], TRAIN[1].copy()
+    y[row] = -1
+    full = ensemble.RandomForestClassifier(12, random_state=0).fit(X, y)
+    assert_array_equal(prune(full, X, y, tolerance=0.02, **QUICK).classes_, [-1, 0, 1])
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_held_out_groups_leave_training_every_class(seed):
+    X, y = TRAIN[0], TRAIN[1].copy()
+    y[0] = 2
+    groups = np.arange(400) // 50
+    forest = ensemble.RandomForestClassifier(5)
+    model = ParetoPrunedClassifier(forest, error="brier", **QUICK | {"random_state": seed})
+    assert_array_equal(model.fit(X, y, groups=groups).classes_, [0, 1, 2])
+
+
+def test_an_estimator_judges_a_tolerance_for_several_labels_on_rows_kept_out_of_training():
+    X, y = make_multilabel_classification(1400, random_state=0)
+    forest = ensemble.ExtraTreesClassifier(20)  # Each tree is perfect on its training rows.
+    model = ParetoPrunedClassifier(forest, tolerance=0.02, **QUICK).fit(X[:400], y[:400])
+    own = np.mean(model.predict(X[400:]) == y[400:])
+    assert own > np.mean(model.full_estimator_.predict(X[400:]) == y[400:]) - 0.02
+    with pytest.raises(ValueError, match="validation_fraction"):
+        model.set_params(tolerance=None).fit(X[:400], y[:400]).at(tolerance=0.02)
 
 
 def test_under_a_named_error_an_estimator_keeps_rows_out_of_training():

@@ -19,7 +19,8 @@ class LibraryPruner(Pruner):
         if memorised and self.settings.tolerance is not None:
             raise ValueError(
                 "tolerance needs rows that are new to the members, but a member has memorised "
-                "these, as it does its training rows. Pass other rows, or give max_size."
+                "these, as it does its training rows. Pass other rows, or give max_size. An "
+                "estimator that trains the members sets rows aside with validation_fraction."
             )
         teacher = fit_teacher(pool, self.full.groups[self.searched], scarce, memorised=memorised)
         self.note = f"Members were chosen on {pool.n_samples:,} rows. {teacher.note}"

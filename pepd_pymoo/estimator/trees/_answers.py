@@ -12,6 +12,7 @@ from sklearn.utils import gen_even_slices
 
 from pepd_pymoo._compile._jit import kernel
 from pepd_pymoo._compile._threads import count_threads, in_threads
+from pepd_pymoo.estimator._rows import LabelledRows
 from pepd_pymoo.estimator._settings import Settings
 from pepd_pymoo.models._adapters import Adapter
 from pepd_pymoo.pool import Pool
@@ -72,15 +73,25 @@ class Trees:
             in_threads(add_up, blocks, n_threads)
         return sums
 
-    def retrained(self, n_trees: int, X: Any, y: np.ndarray) -> "Trees":
-        """Return up to `n_trees` trees of the same kind, trained on other rows."""
+    def answer_retrained(self, n_trees: int, rows: LabelledRows, X: Any) -> Floats:
+        """Train up to `n_trees` such trees on other `rows`, and return their answers for `X`.
+
+        The columns are those of `answer`, whichever classes the rows hold.
+        """
+        if not self.adapter.is_regression:
+            rows = rows.take(np.flatnonzero(np.isin(rows.y, self.adapter.model.classes_)))
         model = clone(self.adapter.model)
         model.set_params(
             n_estimators=min(n_trees, len(self.values)), oob_score=False, random_state=0
         )
         if isinstance(model.max_samples, Integral):
-            model.set_params(max_samples=min(model.max_samples, len(y)))
-        return Trees(type(self.adapter)(model.fit(X, y)), self.settings)
+            model.set_params(max_samples=min(model.max_samples, len(rows.y)))
+        model.fit(rows.X, rows.y)
+        trees = Trees(type(self.adapter)(model), self.settings)
+        answers = trees.answer(trees.adapter.matrix(X), trees.weights)
+        if self.adapter.is_regression:
+            return answers
+        return answers @ (model.classes_[:, None] == self.adapter.model.classes_)
 
     def pool(self, X: Matrix, truth: np.ndarray, weights: Floats) -> Pool:
         """Return a pool on a sample of the rows. `truth` holds values, or the classes' numbers."""
