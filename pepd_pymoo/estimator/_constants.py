@@ -9,8 +9,8 @@ SCARCE_ROWS = 5
 MEMORISED = 0.05
 # The model favours a class if its mean probability is so many standard errors from its frequency.
 FAVOURED = 3.0
-# Trees are mostly alike, so weight moves between them only for a large and sure gain: this share of
-# the error, and so many standard errors. Related rows can feign a small gain in every fold.
+# Weight moves between trees that read different columns only for a large and sure gain: this share
+# of the error, and so many standard errors. Related rows can feign a small gain in every fold.
 TREE_GAIN = 0.2
 TREE_STANDARD_ERRORS = 3.0
 

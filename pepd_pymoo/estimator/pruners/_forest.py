@@ -16,7 +16,8 @@ from pepd_pymoo.problems import Front
 class ForestPruner(Pruner):
     """Compares and refits the trees on synthetic rows, which the full model labels.
 
-    The real labels never reach a leaf. They only tell a poor ensemble's few useful trees.
+    The real labels never reach a leaf. They only tell the few useful trees of an ensemble whose
+    members were given different columns.
     """
 
     _teacher: Teacher | None = None
@@ -35,6 +36,7 @@ class ForestPruner(Pruner):
                 pool,
                 full.groups[sample],
                 self._scarce,
+                alike=not self._columns_differ(),
                 least_standard_errors=constants.TREE_STANDARD_ERRORS,
                 least_gain=constants.TREE_GAIN,
             )
@@ -47,6 +49,13 @@ class ForestPruner(Pruner):
         if self._teacher:
             self.note += f" {self._teacher.note}"
         return search.front(pool, gram_error(transfer.gram(self._distiller.trees), pool))
+
+    def _columns_differ(self) -> bool:
+        """Tell whether the trees read different columns, so that some may truly be far better."""
+        adapter = self.full.adapter
+        columns = np.arange(self.full.ensemble.n_features_in_)
+        members = range(len(adapter.members))
+        return len({frozenset(columns[adapter.columns(member)]) for member in members}) > 1
 
     def _scarce_classes(self) -> list[Any]:
         if self.full.adapter.is_regression:

@@ -33,13 +33,14 @@ def fit_teacher(
     scarce: list[Any],
     *,
     memorised: bool = False,
+    alike: bool = False,
     least_standard_errors: float = 0,
     least_gain: float = 0,
 ) -> Teacher:
     """Find the teacher. Rows of one of the `groups` stay in one fold.
 
     Weight moves only if the cross-validated error falls by `least_standard_errors`, and by the
-    share `least_gain` of itself.
+    share `least_gain` of itself. It never moves between members that were trained `alike`.
     """
     weights = np.ones(pool.n_samples) if pool.sample_weight is None else pool.sample_weight
     weights = (weights / weights.mean()).repeat(pool.n_outputs)
@@ -56,6 +57,8 @@ def fit_teacher(
         note = f"The labels were not used, because too few rows are of class {scarce[0]!r}."
     elif memorised:
         note = "A member has memorised these rows, so their labels did not weigh the members."
+    elif alike:
+        note = "The members were trained alike, so the labels did not weigh them."
     else:
         better, errors, gains = _reweight(grams, own)
         standard_error = gains.std(ddof=1) / np.sqrt(N_FOLDS)
@@ -66,7 +69,7 @@ def fit_teacher(
     if factors.max() >= 2:
         favoured = pool.classes.tolist()[factors.argmax()]
         note += (
-            f" The model favours class {favoured!r}, whose rows counted {factors.max():.0f} times."
+            f" The model favours class {favoured!r} {factors.max():.0f} times, and that is kept."
         )
 
     gram = grams.sum(axis=0)
