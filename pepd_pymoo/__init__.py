@@ -21,7 +21,13 @@ if TYPE_CHECKING:
         subset_error,
     )
     from pepd_pymoo.pool import Pool
-    from pepd_pymoo.problems import EnsemblePruningProblem, SubsetProblem, front_masks, front_table
+    from pepd_pymoo.problems import (
+        EnsemblePruningProblem,
+        SubsetProblem,
+        cross_validate_front,
+        front_masks,
+        front_table,
+    )
 
 __all__ = [
     "POSS",
@@ -34,6 +40,7 @@ __all__ = [
     "Pool",
     "SubsetProblem",
     "blend",
+    "cross_validate_front",
     "diversity_measure",
     "diversity_penalty",
     "front_masks",

@@ -72,6 +72,8 @@ def matthews(u, v, weights):
 
 
 def penalty(pool, mask, name="disagreement"):
+    if name == "fidelity":
+        return fidelity(pool, mask)
     if mask.sum() < 2:
         return 1.0
     if pool.is_regression:
@@ -88,6 +90,25 @@ def penalty(pool, mask, name="disagreement"):
         "difficulty": 4 * m,
     }
     return special.get(name, (1 + m) / 2)
+
+
+def distance_from_pool(pool, mask):
+    if pool.is_regression:
+        answers = pool.values[..., None]
+    else:
+        one_hot = np.eye(pool.n_classes)
+        answers = one_hot[pool.votes] if pool.probabilities is None else pool.probabilities
+    power = np.ones(mask.size) if pool.member_weights is None else pool.member_weights
+    own, whole = (np.average(answers, axis=0, weights=each) for each in (power * mask, power))
+    squared = cell_weights(pool) @ ((own - whole) ** 2).sum(axis=1)
+    return squared if pool.is_regression else squared / 2
+
+
+def fidelity(pool, mask):
+    if pool.member_weights is not None and not pool.member_weights[mask].any():
+        return 1.0
+    members_error = ambiguity(pool, np.ones(mask.size, bool))[1] if pool.is_regression else 1
+    return distance_from_pool(pool, mask) / members_error
 
 
 def margin(pool, mask):

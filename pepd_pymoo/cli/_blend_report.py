@@ -1,18 +1,13 @@
 """The report of `pepd blend`: the front, and how the choice fares in cross-validation."""
 
-import math
-
 import numpy as np
 
 from pepd_pymoo.blending import Blend
 from pepd_pymoo.cli._common import printable
+from pepd_pymoo.cli._folds import describe_folds, folds_to_score
 from pepd_pymoo.cli._report import Report
 from pepd_pymoo.objectives import WeightedError, error_of
 from pepd_pymoo.pool import Pool
-from pepd_pymoo.pool._folds import split_rows
-
-FOLDS = 5
-ENOUGH_ROWS = 10_000  # scored outside the commonest class. More folds would mostly add time.
 
 
 def blend_report(mix: Blend, pool: Pool, held_out: Pool | None, as_json: bool) -> str:
@@ -35,16 +30,8 @@ def blend_report(mix: Blend, pool: Pool, held_out: Pool | None, as_json: bool) -
 
 def _cross_validation(mix: Blend, pool: Pool) -> dict[str, float] | None:
     """Return the mean errors over folds, or None if the rows are too few."""
-    n_folds = min(FOLDS, pool.n_samples)
-    telling = pool.n_samples
-    if not pool.is_regression:
-        counts = np.sort(np.bincount(pool.truth, minlength=2))
-        telling = counts[:-1].sum()
-        fitting = error_of(mix.metric, None).fitting
-        if fitting and fitting.is_ranking:  # Every fold needs two classes.
-            n_folds = min(n_folds, int(counts[-2]))
     try:
-        folds = split_rows(pool, n_folds)[: math.ceil(n_folds * ENOUGH_ROWS / max(telling, 1))]
+        folds, n_folds = folds_to_score(pool, error_of(mix.metric, None), seed=0)
         scores = mix.cross_validate(folds)
     except ValueError:
         return None
@@ -60,8 +47,7 @@ def _cross_validation(mix: Blend, pool: Pool) -> dict[str, float] | None:
 def _describe_estimate(estimate: dict[str, float] | None) -> list[str]:
     if estimate is None:
         return ["There are too few rows, or too few of a class, to cross-validate the choice."]
-    scored, folds = estimate["scored_folds"], estimate["folds"]
-    which = f"{folds} folds" if scored == folds else f"{scored} of {folds} folds"
+    which = describe_folds(int(estimate["scored_folds"]), int(estimate["folds"]))
     return [
         f"Cross-validated error, with the whole choice repeated in {which}:",
         f"  blend               {estimate['error']:#.5g}  (better in {estimate['folds_won']})",

@@ -26,8 +26,7 @@ from pepd_pymoo.cli._outputs import json_option, plot_option
     "--mu",
     metavar="WEIGHT",
     type=FiniteRange(0, 1),
-    default=1.0,
-    help="Minimise g = mu * error + (1 - mu) * diversity penalty.",
+    help="Minimise g = mu * error + (1 - mu) * diversity penalty.  [default: 1]",
 )
 @click.option(
     "--diversity",
@@ -68,6 +67,10 @@ def front(inputs: Inputs, **options: Any) -> None:
     each (CSV, Parquet or .npy).
 
     They hold labels, probabilities or values, for rows that no member was trained on.
+
+    For classifiers it minimises Brier's error and the fidelity penalty, whose subsets hold best on
+    new rows, unless you give --error, --diversity, --mu or --objectives. Without --held-out, it
+    repeats the search in five folds to estimate the error.
 
     \b
     Example:

@@ -78,7 +78,8 @@ class Report:
             form = _in_any_unit([value for value in values if value is not None])
         form = {"size": "d", "cost": ".4g"}.get(name, form)
         title = name if name in ("size", "cost", "diversity", "margin") else f"selection {name}"
-        title = printable(title.replace("selection held_out_", "held-out "))
+        title = title.replace("selection held_out_", "held-out ")
+        title = printable(title.replace("selection cross_validated_", "cross-validated "))
         cells = [title, *("" if value is None else format(value, form) for value in values)]
         width = max(map(len, cells))
         return [cell.rjust(width) for cell in cells]

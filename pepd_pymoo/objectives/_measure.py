@@ -47,4 +47,7 @@ class Measure(NamedTuple):
     reads: str = "labels"  # or "probabilities", "values", or "pairs" of members
     offset: float = 1.0  # A diversity penalty is offset + slope * M, for the published measure M.
     slope: float = -1.0
+    unscaled: Callable[[Pool, np.ndarray], float] | None = None  # M of a mask, if that is not so
+    # Whether it compares a subset with the whole pool, and not its members with each other.
+    needs_whole_pool: bool = False
     tie_breaker: str | None = None  # the smooth error that settles ties in a count of votes

@@ -40,29 +40,43 @@ def name_objectives(
 
     A function whose name is taken gets a number.
     """
-    if isinstance(objectives, str | set | frozenset) or not hasattr(objectives, "__len__"):
-        raise TypeError(
-            f'objectives must be a list of names, such as ["error", "size"]; got {objectives!r}.'
-        )
-    given, named = list(objectives), dict[str, Measure | None]()
+    given = _as_list("objectives", objectives)
     if not 2 <= len(given) <= 4 or any(each in given[:at] for at, each in enumerate(given)):
         raise ValueError(f"objectives must be two to four different names; got {given}.")
+    return name_scores("objectives", given, regression)
+
+
+def name_scores(
+    argument: str, scores: Iterable[MeasureLike], regression: bool | None
+) -> dict[str, Measure | None]:
+    """Likewise for any number of scores."""
+    given = _as_list(argument, scores)
+    named: dict[str, Measure | None] = {}
     if regression and "margin" in given:
         raise ValueError('The objective "margin" counts votes, so it is not for regressors.')
     taken = {*OBJECTIVES, "members", "weights", *(each for each in given if isinstance(each, str))}
     for each in given:
         if isinstance(each, str):
-            check_choice("Each of the objectives", each, (*OBJECTIVES, *ERRORS, *MEASURES))
+            check_choice(f"Each of the {argument}", each, (*OBJECTIVES, *ERRORS, *MEASURES))
         if each in OBJECTIVES:
             named[str(each)] = MARGIN if each == "margin" else None
             continue
-        row = _row("objectives", each, ERRORS | MEASURES, regression)
-        name, number = row.name, 1
+        row = _row(argument, each, ERRORS | MEASURES, regression)
+        name = row.name
+        number = 1
         while not isinstance(each, str) and name in taken | named.keys():
             number += 1
             name = f"{row.name}_{number}"
         named[name] = row
     return named
+
+
+def _as_list(argument: str, scores: Iterable[MeasureLike]) -> list[MeasureLike]:
+    if isinstance(scores, str | set | frozenset) or not hasattr(scores, "__len__"):
+        raise TypeError(
+            f'{argument} must be a list of names, such as ["error", "size"]; got {scores!r}.'
+        )
+    return list(scores)
 
 
 def _row(
@@ -72,7 +86,11 @@ def _row(
         return given.row()
     if callable(given):
         return OfMask(given).row()
-    fitting = [name for name, row in table.items() if regression in (None, row.for_regression)]
+    fitting = [
+        name
+        for name, row in table.items()
+        if regression is None or row.for_regression in (None, regression)
+    ]
     if isinstance(given, str) and given in table and given not in fitting:
         kinds = ("classifiers", "regressors")
         raise ValueError(

@@ -9,7 +9,6 @@ from pepd_pymoo._checks import check_masks
 from pepd_pymoo.objectives._measure import Measure
 from pepd_pymoo.objectives._scorer import Recall, Scorer, column_of
 from pepd_pymoo.objectives._settings import MeasureLike, check_pool, diversity_of, error_of
-from pepd_pymoo.objectives._weights import voting_power
 from pepd_pymoo.pool import Pool, align_members
 
 SMALL_POOL = 2e9  # members squared times rows, up to which all members' tables are built
@@ -42,7 +41,7 @@ def diversity_penalty(
     """Return the penalty d of the members in `mask` (default: all): 0 is most diverse, 1 least.
 
     The default measure is "disagreement", or "ambiguity" for regressors. A single member has
-    d = 1 under every measure.
+    d = 1 under every measure but "fidelity".
 
     Examples
     --------
@@ -50,14 +49,17 @@ def diversity_penalty(
     >>> diversity_penalty(pool, [True, True, False])
     0.75
     """
-    masks, row = _as_masks(pool, mask), diversity_of(measure, pool.is_regression, "measure")
+    masks = _as_masks(pool, mask)
+    row = diversity_of(measure, pool.is_regression, "measure")
     return _score(pool, masks, row, isinstance(measure, str | None))
 
 
 def diversity_measure(
     pool: Pool, mask: ArrayLike | None = None, measure: MeasureLike | None = None
 ) -> float:
-    """Return the measure M on its own scale, as the literature reports it; NaN for one member.
+    """Return the measure M on its own scale, as the literature reports it.
+
+    It is NaN for one member, except under "fidelity".
 
     Examples
     --------
@@ -67,23 +69,20 @@ def diversity_measure(
     """
     penalty = diversity_penalty(pool, mask, measure)
     chosen = _as_masks(pool, mask)[0]
-    if chosen.sum() == 1:
+    row = diversity_of(measure, pool.is_regression)
+    if chosen.sum() == 1 and not row.needs_whole_pool:
         return np.nan
     if not isinstance(measure, str | None):
         return penalty
-    if pool.is_regression:
-        power = voting_power(pool)[chosen]
-        spread = (np.asarray(pool.values)[chosen] - pool.predict(chosen)) ** 2
-        return float(power @ np.average(spread, 1, pool.sample_weight) / (power.sum() or np.nan))
-    definition = diversity_of(measure, regression=False)
-    return (penalty - definition.offset) / definition.slope + 0.0
+    return row.unscaled(pool, chosen) if row.unscaled else (penalty - row.offset) / row.slope + 0.0
 
 
 def _score(pool: Pool, masks: np.ndarray, measure: Measure, is_ours: bool) -> float:
     # Ours can do without the other members' tables, unless weights are measured against theirs.
     is_large = pool.n_members**2 * pool.y.size > SMALL_POOL
-    if is_ours and is_large and pool.member_weights is None:
-        pool, masks = pool.select(masks[0]), masks[:, masks[0]]
+    if is_ours and is_large and pool.member_weights is None and not measure.needs_whole_pool:
+        pool = pool.select(masks[0])
+        masks = masks[:, masks[0]]
     idle = _idle_scorers.setdefault(pool, {}) if is_ours else {}
     scorer = idle.pop(measure.name, None) or _scorer(pool, measure, Recall.NOTHING)
     score = float(scorer.evaluate(masks)[0, 0])

@@ -1,6 +1,6 @@
 """The table of our errors and diversity measures, a row each. A new one needs only this file.
 
-The diversity measures follow Kuncheva and Whitaker, Machine Learning 51:181-207, 2003.
+The diversity measures of votes follow Kuncheva and Whitaker, Machine Learning 51:181-207, 2003.
 """
 
 from collections.abc import Callable
@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 
 from pepd_pymoo.objectives._measure import Fitting, Measure
-from pepd_pymoo.objectives._term import Term
+from pepd_pymoo.objectives._term import HEADROOM, Term
 from pepd_pymoo.objectives._weights import cell_weights, voting_power
 from pepd_pymoo.objectives.fitting._auc import judge_ranking
 from pepd_pymoo.objectives.fitting._deviations import fit_absolute, refit_absolute
@@ -166,8 +166,36 @@ def _mcc(pool: Pool, weights: np.ndarray, n_threads: int) -> tuple[np.ndarray, f
 def _ambiguity(pool: Pool, n_threads: int) -> Term:
     # The average's squared error is its members' mean one less the ambiguity (Krogh and Vedelsby),
     # so d = 1 - ambiguity / members' error is the first over the second.
-    matrix, power = squared_matrix(pool), voting_power(pool)
+    matrix = squared_matrix(pool)
+    power = voting_power(pool)
     return quadratic(matrix * np.outer(power, power), power, power * matrix.diagonal())
+
+
+def _spread_of_members(pool: Pool, mask: np.ndarray) -> float:
+    power = voting_power(pool)[mask]
+    spread = (np.asarray(pool.values)[mask] - pool.predict(mask)) ** 2
+    return float(power @ np.average(spread, 1, pool.sample_weight) / (power.sum() or np.nan))
+
+
+def _fidelity(pool: Pool, n_threads: int) -> Term:
+    # Centred on the whole pool's mean residual, the matrix holds products of distances from it.
+    matrix = squared_matrix(pool) if pool.is_regression else brier_matrix(pool, n_threads=n_threads)
+    shares = voting_power(pool) / voting_power(pool).sum()
+    links = matrix @ shares
+    centred = matrix - links - links[:, None] + links @ shares
+    if pool.is_regression:  # Like the ambiguity, it is a share of the members' mean error.
+        centred /= shares @ matrix.diagonal() or 1
+    worst = max(HEADROOM * centred.max(), 1.0)
+    return gram_error(pool, centred, worst=worst)
+
+
+def _distance_from_pool(pool: Pool, mask: np.ndarray) -> float:
+    if pool.is_regression:
+        squares = (pool.predict(mask) - pool.predict()) ** 2
+    else:
+        squares = (pool.predict_proba(mask) - pool.predict_proba()) ** 2
+        squares = squares.sum(axis=1) / 2 if pool.y.ndim == 1 else squares.mean(axis=1)
+    return float(np.average(squares, weights=pool.sample_weight))
 
 
 def _entropy(pool: Pool, n_threads: int) -> Term:
@@ -183,7 +211,23 @@ MEASURES = _by_name(
     _of_pairs("kohavi_wolpert", _kohavi_wolpert, 1.0, -4.0, diagonal=True),
     _of_pairs("difficulty", _difficulty, 0.0, 4.0, diagonal=True),
     _of_pairs("mcc", _mcc, 0.5, 0.5),
-    Measure("ambiguity", "ambiguity penalty", _ambiguity, for_regression=True, reads="values"),
+    Measure(
+        "ambiguity",
+        "ambiguity penalty",
+        _ambiguity,
+        for_regression=True,
+        reads="values",
+        unscaled=_spread_of_members,
+    ),
+    Measure(
+        "fidelity",
+        "fidelity penalty",
+        _fidelity,
+        for_regression=None,
+        reads="probabilities",
+        unscaled=_distance_from_pool,
+        needs_whole_pool=True,
+    ),
 )
 
 

@@ -97,8 +97,11 @@ def _title(problem: TermProblem, name: str, held_out: Pool | None) -> str:
 
 
 def _is_diversity(problem: TermProblem, name: str) -> bool:
+    """Say whether a score compares a subset's members, so that a single member has none."""
     row = problem.measures.get(name) if isinstance(problem, EnsemblePruningProblem) else None
-    return row is not None and (name in ("diversity", *MEASURES) or row.reads == "pairs")
+    if row is None or row.needs_whole_pool:
+        return False
+    return name in ("diversity", *MEASURES) or row.reads == "pairs"
 
 
 def _set_lone_members_apart(fronts: dict[Any, Front], y: str) -> list[tuple[float, float]]:

@@ -37,11 +37,12 @@ from pepd_pymoo.objectives import (
     name_objectives,
     voting_power,
 )
+from pepd_pymoo.objectives._settings import name_scores
 from pepd_pymoo.pool import Pool
 from pepd_pymoo.problems._base import Tables, TermProblem
 from pepd_pymoo.problems._front import Front
 
-_SETTINGS = "pool mu diversity error max_size costs objectives weights n_jobs"
+_SETTINGS = "pool mu diversity error max_size costs objectives extra_scores weights n_jobs"
 LARGE_POOL = 10**7  # predictions, from which on building the tables is worth threads
 
 
@@ -52,6 +53,9 @@ class EnsemblePruningProblem(TermProblem):
     `diversity`, lambda is 1 - `mu`, and ``(g, |c|)`` is a row of `F`. The empty mask scores worst
     in every objective, so real subsets dominate it.
 
+    The defaults are the paper's. For classifiers we recommend ``error="brier"`` with
+    ``diversity="fidelity"``, whose subsets do better on new rows.
+
     Parameters
     ----------
     pool
@@ -61,8 +65,8 @@ class EnsemblePruningProblem(TermProblem):
         also multiplied by the best member's error, so that the target's unit does not matter.
     diversity
         "disagreement" (the default), "entropy", "q_statistic", "correlation", "double_fault",
-        "kohavi_wolpert", "difficulty" or "mcc". For regressors, "ambiguity". Or one of your own,
-        as for `error`.
+        "kohavi_wolpert", "difficulty" or "mcc". For regressors, "ambiguity". For both,
+        "fidelity", the distance from the whole pool's answers; or one of your own, as for `error`.
     error
         "zero_one" (the default), "brier", or their class-balanced forms "balanced" and
         "balanced_brier"; "log_loss"; or "roc_auc", which is one minus the area. For regressors,
@@ -75,6 +79,8 @@ class EnsemblePruningProblem(TermProblem):
     objectives
         The columns of `F`: two to four of "g", "error", "diversity", "margin", "size" and "cost",
         or any errors and measures, yours included.
+    extra_scores
+        Errors or measures that tables and plots can show too, but that no search sees.
     weights
         With "fitted", a mask's error is that at its best non-negative weights that sum to 1, which
         replace the pool's. For "zero_one", "balanced", "roc_auc" and functions of your own, Brier's
@@ -104,6 +110,7 @@ class EnsemblePruningProblem(TermProblem):
         costs: ArrayLike | None = None,
         *,
         objectives: Sequence[MeasureLike] | None = None,
+        extra_scores: Sequence[MeasureLike] = (),
         weights: str | None = None,
         n_jobs: int | None = None,
         **unknown: Any,
@@ -112,7 +119,9 @@ class EnsemblePruningProblem(TermProblem):
         check_pool("pool", pool)
         regression = pool.is_regression
         check_settings(mu, diversity, error, max_size, weights=weights, regression=regression)
-        self._pool, self._mu, self._is_fitted = pool, mu, weights is not None
+        self._pool = pool
+        self._mu = mu
+        self._is_fitted = weights is not None
         self._error = error_of(None, regression).name if error is None else error
         self._diversity = diversity_of(None, regression).name if diversity is None else diversity
         self._costs = None if costs is None else shared(check_costs(costs, pool))
@@ -121,7 +130,11 @@ class EnsemblePruningProblem(TermProblem):
         names = tuple(name_objectives(objectives, regression))
         if "cost" in names and costs is None:
             raise ValueError('The objective "cost" needs costs=..., a number for each member.')
-        self._given_objectives = tuple(objectives)
+        name_scores("extra_scores", extra_scores, regression)  # which refuses wrong ones
+        self._given_scores = (
+            *objectives,
+            *(each for each in extra_scores if each not in objectives),
+        )
         self._source: Self | None = None  # the problem that `on` made this one from
         self._given_weights: dict[bytes, np.ndarray] | None = None  # by mask
         super().__init__(pool.names, names, max_size, n_jobs)
@@ -149,7 +162,7 @@ class EnsemblePruningProblem(TermProblem):
                     "members",
                 ):
                     found.setdefault(found[role].name, found[role])
-            named = name_objectives(self._given_objectives, regression)
+            named = name_scores("objectives", self._given_scores, regression)
             return found | {name: row for name, row in named.items() if row}
 
         return self._tables.remember("measures", rows)
@@ -188,9 +201,15 @@ class EnsemblePruningProblem(TermProblem):
     def on(self, pool: Pool) -> Self:
         """Return this problem on other rows. Fitted weights stay as they were fitted here."""
         check_same_members("pool", pool, self.pool)
-        if any(isinstance(each, GramError) for each in (self.error, *self._given_objectives)):
+        if any(isinstance(each, GramError) for each in (self.error, *self._given_scores)):
             raise ValueError("A GramError has no rows, so it cannot score another pool.")
         return self._with(_pool=pool)
+
+    def on_rows(self, rows: ArrayLike) -> Self:
+        """Return this problem as it would be if its pool had only these rows."""
+        part = self.on(self.pool.take_rows(rows))
+        part._source = None
+        return part
 
     def front(
         self, masks: ArrayLike, held_out: Pool | None = None, weights: ArrayLike | None = None

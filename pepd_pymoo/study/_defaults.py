@@ -18,11 +18,12 @@ _NEED_VOTES = ("margin_distance", "clustering")
 
 
 def default_competitors(*, regression: bool = False) -> list[Competitor]:
-    """Return four searches on one objective and budget, PEPD, and the main baselines.
+    """Return four searches on one objective and budget, two on others, and the main baselines.
 
     The four minimise error and size, on which a study judges them. PEPD is the first of them with
     another objective, so its difference from PEP is the objective's and not the search's.
-    With `regression`, the baselines that need votes are left out.
+    The last search has the objective that we recommend for classifiers. With `regression`, that
+    one and the baselines that need votes are left out.
 
     Examples
     --------
@@ -43,4 +44,11 @@ def default_competitors(*, regression: bool = False) -> list[Competitor]:
         for name, each in _BASELINES.items()
         if not (regression and each in _NEED_VOTES)
     ]
-    return [*searches, pepd, *baselines]
+    faithful = Overrides(mu=0.5, error="brier", diversity="fidelity")
+    recommended = Competitor(
+        name="POSSPlus (Brier and fidelity)",
+        algorithm="POSSPlus",
+        budget=budget,
+        objective=faithful,
+    )
+    return [*searches, pepd, *([] if regression else [recommended]), *baselines]

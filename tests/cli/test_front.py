@@ -49,7 +49,7 @@ def two_class_error(votes, members):
 @pytest.mark.parametrize("name", ["breast_cancer", "digits"])
 def test_fronts_are_the_exact_ones(name):
     for exact in json.loads((REFERENCE / f"{name}.json").read_text())["fronts"]:
-        options = f"--mu {exact['mu']} --diversity {exact['diversity']}" * (exact["mu"] < 1)
+        options = f"--mu {exact['mu']} --diversity {exact['diversity']}"
         front = report(options, REFERENCE / f"{name}.csv")["front"]
         assert {str(p["size"]): p["g"] for p in front} == pytest.approx(exact["g_by_size"])
 

@@ -38,7 +38,7 @@ SHAPES = [(1, 5), (2, 1), (3, 63), (7, 64), (8, 65), (17, 600)]
 
 
 VOTE_ERRORS = ["zero_one", "brier", "balanced", "balanced_brier"]
-VOTE_MEASURES = [name for name in MEASURES if not MEASURES[name].for_regression]
+VOTE_MEASURES = [name for name in MEASURES if MEASURES[name].for_regression is False]
 
 
 def check_random_walk(problem, name, definition, n_steps, seed):

@@ -165,7 +165,8 @@ def test_an_object_of_pymoos_runs_and_is_left_as_it_was(tiny):
     assert warnings.filters == filters
 
 
-def test_default_searches_share_a_budget_and_all_but_pepd_an_objective():
+def test_default_searches_share_a_budget_and_all_but_two_an_objective():
     searches = [each for each in default_competitors() if each.takes_budget]
     assert len({each.budget.evaluations for each in searches}) == 1
-    assert [each.name for each in searches if each.objective.mu != 1] == ["POSS (PEPD, mu=0.5)"]
+    mixed = {each.name for each in searches if each.objective.mu != 1}
+    assert mixed == {"POSS (PEPD, mu=0.5)", "POSSPlus (Brier and fidelity)"}
