@@ -123,7 +123,7 @@ def _columns(problem: TermProblem, x: str | None, y: str | None) -> list[str]:
         raise ValueError(f"x and y must differ; both are {x!r}.")
 
     def rank(name: str) -> tuple[bool, int]:
-        kind = "diversity" if _is_diversity(problem, name) else "error"
+        kind = "diversity" if name in MEASURES or _is_diversity(problem, name) else "error"
         return name in problem.amounts, OBJECTIVES.index(name if name in OBJECTIVES else kind)
 
     rest = sorted((name for name in problem.objectives if name not in (x, y)), key=rank)

@@ -127,17 +127,19 @@ class EnsemblePruningProblem(TermProblem):
         self._costs = None if costs is None else shared(check_costs(costs, pool))
         if objectives is None:
             objectives = "g", "size" if costs is None else "cost"
-        names = tuple(name_objectives(objectives, regression))
-        if "cost" in names and costs is None:
-            raise ValueError('The objective "cost" needs costs=..., a number for each member.')
+        n_objectives = len(name_objectives(objectives, regression))
         name_scores("extra_scores", extra_scores, regression)  # which refuses wrong ones
         self._given_scores = (
             *objectives,
             *(each for each in extra_scores if each not in objectives),
         )
+        # Named together, because an extra score may take the name of a user's function.
+        names = tuple(name_scores("objectives", self._given_scores, regression))
+        if "cost" in names and costs is None:
+            raise ValueError('The objective "cost" needs costs=..., a number for each member.')
         self._source: Self | None = None  # the problem that `on` made this one from
         self._given_weights: dict[bytes, np.ndarray] | None = None  # by mask
-        super().__init__(pool.names, names, max_size, n_jobs)
+        super().__init__(pool.names, names[:n_objectives], max_size, n_jobs)
         check_is_error(error, pool)
         self._prepare()
 
@@ -201,7 +203,8 @@ class EnsemblePruningProblem(TermProblem):
     def on(self, pool: Pool) -> Self:
         """Return this problem on other rows. Fitted weights stay as they were fitted here."""
         check_same_members("pool", pool, self.pool)
-        if any(isinstance(each, GramError) for each in (self.error, *self._given_scores)):
+        given = self.error, self.diversity, *self._given_scores
+        if any(isinstance(each, GramError) for each in given):
             raise ValueError("A GramError has no rows, so it cannot score another pool.")
         return self._with(_pool=pool)
 

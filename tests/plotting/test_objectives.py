@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from numpy.testing import assert_allclose
 from pymoo.indicators.hv import HV
 from pymoo.optimize import minimize
+from samples import random_pool
 
 from pepd_pymoo import (
     EnsemblePruningProblem,
@@ -208,3 +209,10 @@ def test_a_long_record_is_thinned_to_some_of_its_own_points(result, ax, monkeypa
     assert len(thinned) <= 5 < len(whole)
     assert all(point in whole for point in thinned)
     assert thinned[-1][1] == pytest.approx(HV(ref_point=result.problem.reference_point)(result.F))
+
+
+def test_fidelity_goes_across_like_any_measure_of_diversity():
+    problem = EnsemblePruningProblem(random_pool(0), objectives=["fidelity", "error", "size"])
+    result = minimize(problem, POSSPlus(), ("n_eval", 1000), seed=1)
+    ax = plot_fronts(result, ax=Figure().subplots())
+    assert (ax.get_xlabel(), ax.get_ylabel()) == ("Validation fidelity penalty", "Validation error")

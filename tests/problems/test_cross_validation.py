@@ -113,6 +113,13 @@ def test_the_seed_repeats_it_and_the_arguments_stay_untouched():
     assert (search.problem, problem.pool.n_samples) == (None, 131)
 
 
+def test_a_matrix_made_from_all_rows_cannot_guide_a_fold():
+    pool = random_pool(0)
+    problem = EnsemblePruningProblem(pool, diversity=GramError(brier_matrix(pool)))
+    with pytest.raises(ValueError, match="GramError has no rows"):
+        cross_validate_front(problem, POSSPlus(), QUICK)
+
+
 def test_what_cannot_be_cross_validated_is_named():
     pool = random_pool()
     problem = EnsemblePruningProblem(pool)

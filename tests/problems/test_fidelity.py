@@ -13,6 +13,7 @@ from sklearn.ensemble import RandomForestClassifier
 
 from pepd_pymoo import (
     EnsemblePruningProblem,
+    Metric,
     Pool,
     POSSPlus,
     diversity_measure,
@@ -101,6 +102,26 @@ def test_extra_scores_are_shown_and_do_not_change_the_search():
         recommended(pool, extra_scores="zero_one")
     with pytest.raises(ValueError, match="Did you mean 'zero_one'"):
         recommended(pool, extra_scores=["zeroone"])
+
+
+def test_an_extra_score_does_not_replace_an_objective_of_the_same_name():
+    @Metric
+    def brier(y, p):
+        return (1 - p[range(len(y)), y]).mean()
+
+    bare, shown = (
+        EnsemblePruningProblem(
+            POOLS["probabilities"], objectives=[brier, "size"], extra_scores=more
+        )
+        for more in ([], ["brier"])
+    )
+    assert_array_equal(shown.evaluate(MASKS), bare.evaluate(MASKS))
+    assert shown.objectives == ("brier_2", "size")
+
+
+def test_the_cost_is_no_extra_score_without_costs():
+    with pytest.raises(ValueError, match="needs costs="):
+        recommended(POOLS["votes"], extra_scores=["cost"])
 
 
 def test_its_pick_beats_the_papers_on_unseen_rows():
