@@ -54,6 +54,40 @@ def test_fronts_are_the_exact_ones(name):
         assert {str(p["size"]): p["g"] for p in front} == pytest.approx(exact["g_by_size"])
 
 
+def test_the_default_front_is_that_of_brier_and_fidelity():
+    pool = Pool(*read_votes("votes.csv", "y"))
+    exact = EnsemblePruningProblem(pool, error="brier", diversity="fidelity").pareto_front()
+    found = report()
+    assert {p["size"]: p["g"] for p in found["front"]} == pytest.approx({k: g for g, k in exact})
+    assert found["minimised"] == ["g = 0.5 brier error + 0.5 fidelity penalty", "size"]
+    assert found["settings"]["shown_error"] == "zero_one"
+
+
+@pytest.mark.parametrize(
+    "option", ["--mu 1", "--error zero_one", "--diversity entropy", "--objectives g,size"]
+)
+def test_naming_any_part_of_the_objective_starts_from_the_zero_one_error(option):
+    settings = report(f"{option} --evaluations 100")["settings"]
+    assert (settings["error"], settings["mu"]) == ("zero_one", 1)
+
+
+def test_coin_flips_look_good_only_on_the_rows_that_chose_them():
+    flips = np.random.default_rng(0).integers(2, size=(10, 100, 41))
+    largest = []
+    for table in flips:
+        pd.DataFrame(table).rename(columns={0: "y"}).to_csv("votes.csv", index=False)
+        largest.append(report("--max-size 9 --evaluations 3000")["front"][-1])
+    means = pd.DataFrame(largest).mean(numeric_only=True)
+    assert means["error"] < 0.4
+    assert means["cross_validated_error"] == pytest.approx(0.5, abs=0.05)
+
+
+def test_held_out_rows_take_the_place_of_cross_validation():
+    found = report("--held-out test.csv --evaluations 100")
+    assert found["cross_validation"] is None
+    assert "cross_validated_error" not in found["front"][0]
+
+
 def test_errors_match_a_recount_on_both_files():
     found = report("--held-out test.csv --evaluations 2000")
     votes, test = pd.read_csv("votes.csv"), pd.read_csv("test.csv", sep=";")
@@ -85,10 +119,11 @@ def test_seconds_replace_the_default_budget():
 
 def test_the_table_shows_the_front_the_full_ensemble_and_a_caution():
     Path("votes.csv").write_text("y,a,b,c\n0,0,0,1\n1,1,1,1\n1,1,0,1\n0,1,0,0\n0,0,1,1\n")
-    lines = [" ".join(line.split()) for line in pepd().stdout.splitlines()]
+    lines = [" ".join(line.split()) for line in pepd("--mu 1").stdout.splitlines()]
+    estimate = report("--mu 1")["front"][0]["cross_validated_error"]
     assert lines[4:8] == [
-        "size selection error members",
-        "1 0.2000 a",
+        "size selection error cross-validated error members",
+        f"1 0.2000 {estimate:.4f} a",
         "",
         "3 0.2000 (the full ensemble)",
     ]
@@ -191,7 +226,8 @@ def test_three_objectives_give_the_enumerated_front():
     assert sorted(points) == sorted(map(tuple, problem.pareto_front().tolist()))
     assert found["settings"]["objectives"] == THREE
     lines = pepd(f"--objectives {','.join(THREE)}").stdout.splitlines()
-    assert lines[4].split() == ["size", "selection", "error", "diversity", "members"]
+    headings = ["size", "selection error", "cross-validated error", "diversity", "members"]
+    assert re.split(" {2,}", lines[4]) == headings
     assert lines[5 + len(points)] == ""
 
 
