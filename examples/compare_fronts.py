@@ -15,7 +15,10 @@ X_train, X_rest, y_train, y_rest = train_test_split(X, y, train_size=0.4, random
 X_val, X_test, y_val, y_test = train_test_split(X_rest, y_rest, train_size=0.5, random_state=0)
 forest = RandomForestClassifier(100, random_state=0).fit(X_train, y_train)
 
-problem = EnsemblePruningProblem(Pool.from_estimator(forest, X_val, y_val), mu=1)
+pool = Pool.from_estimator(forest, X_val, y_val)
+problem = EnsemblePruningProblem(
+    pool, error="brier", diversity="fidelity", extra_scores=["zero_one"]
+)
 held_out = Pool.from_estimator(forest, X_test, y_test)
 
 results = {
@@ -27,11 +30,11 @@ results = {
 for name, result in results.items():
     print(f"{name:8} {result.algorithm.evaluator.n_eval:9,} evaluations {result.exec_time:6.2f} s")
 table = front_table(results["POSSPlus"], held_out)
-print(table[["size", "error", "held_out_error"]].round(3).to_string(index=False))
+print(table[["size", "g", "zero_one", "held_out_zero_one"]].round(3).to_string(index=False))
 
 figure, axes = plt.subplots(1, 3, figsize=(12, 3.6), layout="constrained")
 plot_fronts(results, ax=axes[0])
-plot_fronts(results, held_out=held_out, ax=axes[1])
+plot_fronts(results, held_out=held_out, y="zero_one", ax=axes[1])
 plot_convergence(results, x="seconds", ax=axes[2])
 figure.savefig("fronts.png", dpi=120)
 print("Saved fronts.png")
