@@ -14,7 +14,7 @@ import pandas as pd
 from accuracy import Judge, Rows
 from sklearn.ensemble import RandomForestRegressor
 
-from pepd_pymoo import prune
+from pepd_pymoo import Pool, prune
 
 FOLDERS = ("regression", "grouped", "ordered")
 BUDGETS = {"11": {"max_size": 11}, "a third": {}, "tolerance": {"tolerance": 0.05}}
@@ -44,15 +44,25 @@ def measure(path: Path) -> Iterator[dict[str, object]]:
         for rows, seen in {"training": training, "validation": validation}.items():
             for budget, options in BUDGETS.items():
                 small = prune(forest, *seen, random_state=seed, **options)
+                predicted = small.predict(test[0])
                 yield {
                     "kind": path.parent.name,
                     "data": path.stem,
                     "budget": budget,
                     "rows": rows,
                     "size": len(small),
-                    "loss": judge.loss(small.predict(test[0])),
+                    "loss": judge.loss(predicted),
                     "random": judge.chance(len(small)),
+                    "distance": relative_distance(judge.pool, predicted, len(small)),
                 }
+
+
+def relative_distance(pool: Pool, predicted: np.ndarray, size: int) -> float:
+    """Return the squared distance from the forest's answers, over that of as many random trees."""
+    rng = np.random.default_rng(0)
+    by_chance = [pool.predict(rng.permutation(pool.n_members) < size) for _ in range(100)]
+    full = pool.predict()
+    return np.mean((predicted - full) ** 2) / np.mean((by_chance - full) ** 2)
 
 
 def summary(runs: pd.DataFrame) -> pd.Series:
@@ -67,6 +77,8 @@ def summary(runs: pd.DataFrame) -> pd.Series:
             "share of that": runs["loss"].sum() / runs["random"].sum(),
             "runs worse than random": (excess > 0).sum(),
             "by at most": excess.max(),
+            "distance": runs["distance"].mean(),
+            "worst distance": runs["distance"].max(),
         }
     )
 
