@@ -26,7 +26,8 @@ from pepd_pymoo.cli._outputs import json_option, plot_option
     "--mu",
     metavar="WEIGHT",
     type=FiniteRange(0, 1),
-    help="Minimise g = mu * error + (1 - mu) * diversity penalty.  [default: 1]",
+    help="Minimise g = mu * error + (1 - mu) * diversity penalty.  "
+    "[default: 1, or 0.5 with --diversity and no --objectives]",
 )
 @click.option(
     "--diversity",
@@ -69,8 +70,9 @@ def front(inputs: Inputs, **options: Any) -> None:
     They hold labels, probabilities or values, for rows that no member was trained on.
 
     For classifiers it minimises Brier's error and the fidelity penalty, whose subsets hold best on
-    new rows, unless you give --error, --diversity, --mu or --objectives. Without --held-out, it
-    repeats the search in five folds to estimate the error.
+    new rows, unless you give --error, --diversity, --mu or --objectives. Only then do their
+    defaults below apply. Without --held-out, it repeats the search in five folds to estimate the
+    error.
 
     \b
     Example:

@@ -47,7 +47,8 @@ def run(
     named = {option: value for option, value in objective.items() if value is not None}
     if named or pool.is_regression:
         shown = "error"
-        named.setdefault("mu", 1.0)
+        is_mixed = "diversity" in named and "objectives" not in named
+        named.setdefault("mu", 0.5 if is_mixed else 1.0)
         problem = EnsemblePruningProblem(pool, max_size=max_size, **named)
     else:
         shown = "zero_one"

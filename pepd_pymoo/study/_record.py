@@ -92,7 +92,8 @@ def _trace(yardstick: EnsemblePruningProblem, stages: list[Stage]) -> list[Recor
 
 def _penalties(pool: Pool, mask: np.ndarray) -> dict[str, float]:
     """Score by every measure, the default first: a run outlasts changes to its rivals' measures."""
-    names = [name for name, each in MEASURES.items() if each.for_regression == pool.is_regression]
+    kinds = (pool.is_regression, None)
+    names = [name for name, each in MEASURES.items() if each.for_regression in kinds]
     return {name: diversity_penalty(pool, mask, name) for name in names}
 
 

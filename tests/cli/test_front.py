@@ -63,12 +63,23 @@ def test_the_default_front_is_that_of_brier_and_fidelity():
     assert found["settings"]["shown_error"] == "zero_one"
 
 
+def test_the_recommended_terms_give_the_default_subsets_when_named():
+    fronts = [report(options)["front"] for options in ("", "--error brier --diversity fidelity")]
+    assert [point["members"] for point in fronts[0]] == [point["members"] for point in fronts[1]]
+
+
 @pytest.mark.parametrize(
-    "option", ["--mu 1", "--error zero_one", "--diversity entropy", "--objectives g,size"]
+    ("option", "mu"),
+    [
+        ("--mu 1", 1),
+        ("--error zero_one", 1),
+        ("--diversity entropy", 0.5),
+        ("--diversity entropy --objectives g,diversity,size", 1),
+    ],
 )
-def test_naming_any_part_of_the_objective_starts_from_the_zero_one_error(option):
+def test_naming_any_part_of_the_objective_starts_from_the_zero_one_error(option, mu):
     settings = report(f"{option} --evaluations 100")["settings"]
-    assert (settings["error"], settings["mu"]) == ("zero_one", 1)
+    assert (settings["error"], settings["mu"]) == ("zero_one", mu)
 
 
 def test_coin_flips_look_good_only_on_the_rows_that_chose_them():

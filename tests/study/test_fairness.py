@@ -40,10 +40,11 @@ def share_dominated(sizes, errors, limit):
     [
         {},
         {"objective": {"max_size": 5, "diversity": "entropy"}},
+        {"objective": {"diversity": "fidelity"}},
         {"data": {"sklearn": "wine"}, "pool": {"recipe": "boosting", "size": 9}},
         {"pool": {"size": 9, "recipe": "bagging", "learner": "knn", "voting": "own"}},
     ],
-    ids=["hard", "limited", "weighted", "soft"],
+    ids=["hard", "limited", "fidelity", "weighted", "soft"],
 )
 def test_scores_match_their_plain_definitions(tiny, changes):
     if "data" in changes:

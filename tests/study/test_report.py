@@ -373,6 +373,7 @@ def test_an_unknown_control_is_refused_before_any_run(tiny):
         (None, None, "disagreement"),
         (None, "double_fault", "double_fault"),
         ("mcc", "entropy", "mcc"),
+        (None, "fidelity", "fidelity"),
     ],
 )
 def test_diversity_is_by_the_measure_that_the_study_used(tiny, problems, rivals, used):
@@ -382,7 +383,8 @@ def test_diversity_is_by_the_measure_that_the_study_used(tiny, problems, rivals,
     competitors = [search, Competitor(name="All", algorithm="full")]
     problem = tiny.stored(pool, objective={"diversity": problems})
     results = tiny(problem, competitors, seeds=1, report=True, control="All")
-    assert results.runs["diversity"][1] == pytest.approx(0 if used == "double_fault" else 1 / 3)
+    of_all = 0 if used in ("double_fault", "fidelity") else 1 / 3
+    assert results.runs["diversity"][1] == pytest.approx(of_all)
     page = words({"report.html": (tiny.out / "report.html").read_bytes()})
     assert f"Diversity penalty ({used})" in page
     assert "not told apart from All" in page
