@@ -1,6 +1,7 @@
 """Study which subsets hold on unseen rows, and print the tables and tests."""
 
 import argparse
+from dataclasses import replace
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -42,6 +43,7 @@ SPLIT = {"validation": 0.25, "test": 0.4}
 LIMITS = {"At most 11": 11, "At most 21": 21, "No limit": None}
 EVALUATIONS = 100_000
 MDEP_EVALUATIONS = 20_000  # MDEP takes over a hundred times as long for each
+FEW_ROWS = 100
 MUS = (0.25, 0.5, 0.75, 1.0)
 
 MIXED_MEMBERS = [
@@ -192,8 +194,19 @@ def sweep_mu(pools: Pools, seed: int) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
+def run_with_few_rows(pools: Pools, seed: int, out: Path) -> None:
+    """Repeat the main study with only a few of each pool's validation rows."""
+    rng = np.random.default_rng(seed)
+    cut = {}
+    for key, trained in pools.items():
+        rows = rng.choice(trained.validation.n_samples, FEW_ROWS, replace=False)
+        cut[key] = replace(trained, validation=trained.validation.take_rows(rows))
+    for limit in LIMITS.values():
+        run_study(cut, classic_pruners(limit) + SEARCHES, limit, EVALUATIONS, seed, out)
+
+
 def measure(folders: list[Path], repeats: int, out: Path) -> None:
-    """Run the main study, the sweep of mu and the match with MDEP, and store them in `out`."""
+    """Run the main study and the three lesser ones, and store them in `out`."""
     out.mkdir(parents=True, exist_ok=True)
     files = {name: capped_copy(folders, name, out) for name in DATASETS}
     for seed in range(repeats):
@@ -201,7 +214,8 @@ def measure(folders: list[Path], repeats: int, out: Path) -> None:
         for limit in LIMITS.values():
             competitors = classic_pruners(limit) + SEARCHES
             run_study(pools, competitors, limit, EVALUATIONS, seed, out / "main")
-        if seed == 0:  # These two are slow, so they get one repeat.
+        if seed == 0:  # The lesser studies get one repeat.
+            run_with_few_rows(pools, seed, out / "few")
             sweep_mu(pools, seed).to_csv(out / "mu.csv", index=False)
             for limit in LIMITS.values():
                 run_study(pools, [MDEP, OURS], limit, MDEP_EVALUATIONS, seed, out / "mdep")
@@ -315,6 +329,9 @@ def main() -> None:
     show_steps(runs)
     show_ours(runs)
     show_mu(pd.read_csv(arguments.out / "mu.csv"))
+    few = read_runs(arguments.out / "few")
+    show_study("Few rows", few)
+    show_steps(few)
     show_study("MDEP", read_runs(arguments.out / "mdep"))
 
 

@@ -69,10 +69,9 @@ def front(inputs: Inputs, **options: Any) -> None:
 
     They hold labels, probabilities or values, for rows that no member was trained on.
 
-    For classifiers it minimises Brier's error and the fidelity penalty, whose subsets hold best on
-    new rows, unless you give --error, --diversity, --mu or --objectives. Only then do their
-    defaults below apply. Without --held-out, it repeats the search in five folds to estimate the
-    error.
+    For classifiers it minimises Brier's error and the fidelity penalty, unless you give --error,
+    --diversity, --mu or --objectives. Only then do their defaults below apply. Without --held-out,
+    it repeats the search in five folds to estimate the error.
 
     \b
     Example:
