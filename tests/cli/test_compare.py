@@ -37,7 +37,7 @@ def test_a_data_file_is_all_it_takes():
     said = "Read 178 rows with 3 classes and 13 features (0 categorical). Trains 100 members"
     assert f"{said} (random forest)" in done.stderr
     runs = pd.read_csv("results/runs.csv")
-    assert runs["status"].tolist() == ["ok"] * 12
+    assert runs["status"].tolist() == ["ok"] * 13
     assert "NSGA-II" in Path("results/report.html").read_text("utf-8")
 
     groups = done.stdout.split("Objective: ")[1:]
@@ -46,6 +46,7 @@ def test_a_data_file_is_all_it_takes():
         *("POSS", "POSSPlus", "NSGA-II", "SPEA2")
     ]
     assert groups[1].startswith("0.5 zero_one + 0.5 disagreement")
+    assert groups[2].startswith("0.5 brier + 0.5 fidelity")
     assert f"{runs['test_error'][4]:#.4g}" in groups[1]
 
 

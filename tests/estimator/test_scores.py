@@ -254,7 +254,9 @@ def test_praise_states_that_it_needs_rows_that_did_not_guide_the_pruning():
     y = X[:, 0] + X[:, 1] ** 2 / 4
     library = [model.fit(X[:200], y[:200]) for model in (DummyRegressor(), LinearRegression())]
     small = prune(library, X[200:], y[200:], 1, random_state=0)
-    report = pruning_report(library, small, X[200:], y[200:], random_state=0)
+    with pytest.raises(ValueError, match="by whose labels the members were chosen"):
+        pruning_report(library, small, X[200:], y[200:])
+    report = pruning_report(library, small, X[210:], y[210:], random_state=0)
     assert "Better beyond chance" in report.verdict
     assert report.verdict.endswith("only if these rows did not guide the pruning.")
     assert "held-out" not in str(report).lower()
