@@ -15,6 +15,7 @@ from pepd_pymoo import EnsemblePruningProblem, POSSPlus, cross_validate_front, s
 from pepd_pymoo.problems import front_of
 from pepd_pymoo.study import Competitor, ProblemDefinition, compare, read_study
 from pepd_pymoo.study.problem import TrainedPools, load_dataset, train_pools
+from pepd_pymoo.study.report._statistics import _holm
 
 DATASETS = (
     "banana",
@@ -241,12 +242,6 @@ def means(runs: pd.DataFrame, score: str, index: str, columns: str) -> pd.DataFr
     return runs.pivot_table(score, index=index, columns=columns, sort=False)
 
 
-def holm(p_values: pd.Series) -> pd.Series:
-    rising = p_values.sort_values()
-    scaled = rising * np.arange(len(rising), 0, -1)
-    return scaled.cummax().clip(upper=1)
-
-
 def paired_tests(gains: pd.DataFrame) -> pd.DataFrame:
     """Test each column of gains over its rows, which are the data sets."""
     gains = gains.round(9)
@@ -259,7 +254,7 @@ def paired_tests(gains: pd.DataFrame) -> pd.DataFrame:
             "p": gains.apply(lambda column: wilcoxon(column).pvalue),
         }
     )
-    table["Holm"] = holm(table["p"])
+    table["Holm"] = _holm(table["p"].to_numpy())
     return table
 
 

@@ -163,7 +163,7 @@ def _try_out(member: BaseEstimator, method: str) -> ArrayLike | None:
         rows = np.zeros((1, model.n_features_in_))
         names = getattr(model, "feature_names_in_", None)
         return getattr(model, method)(rows if names is None else pd.DataFrame(rows, columns=names))
-    except Exception:  # BaseEstimator model may refuse such a row, in its own way.
+    except Exception:  # Any model may refuse such a row, in its own way.
         return None
 
 

@@ -275,9 +275,8 @@ def _add_up(state: ScorerState, batch: Batch, use_cache: int) -> None:
             score = per_member * size_after
             if not per_member:
                 term = np.uint64(0)
-                while term < np.uint64(
-                    state.terms.size
-                ):  # LLVM would spend time on vectors for a `for`.
+                # LLVM would spend time on vectors for a `for`.
+                while term < np.uint64(state.terms.size):
                     weight = state.weights[objective, term]
                     part = weight * state.scores[term, member]
                     score += part if weight else 0.0  # Another column's term may be infinite.

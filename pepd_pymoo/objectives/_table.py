@@ -19,7 +19,7 @@ from pepd_pymoo.objectives.fitting._mixture import judge_vote
 from pepd_pymoo.objectives.fitting._weighted import WeightedError
 from pepd_pymoo.objectives.terms._absolute import absolute_error
 from pepd_pymoo.objectives.terms._ballots import margin_ratio, weighted_vote_error
-from pepd_pymoo.objectives.terms._gram import brier_matrix, gram_error, squared_matrix
+from pepd_pymoo.objectives.terms._gram import brier_matrix, centred_on, gram_error, squared_matrix
 from pepd_pymoo.objectives.terms._misses import entropy_penalty, majority_error
 from pepd_pymoo.objectives.terms._mistakes import number_choices
 from pepd_pymoo.objectives.terms._pairs import outcomes, same_mistakes
@@ -178,11 +178,10 @@ def _spread_of_members(pool: Pool, mask: np.ndarray) -> float:
 
 
 def _fidelity(pool: Pool, n_threads: int) -> Term:
-    # Centred on the whole pool's mean residual, the matrix holds products of distances from it.
     matrix = squared_matrix(pool) if pool.is_regression else brier_matrix(pool, n_threads=n_threads)
-    shares = voting_power(pool) / voting_power(pool).sum()
-    links = matrix @ shares
-    centred = matrix - links - links[:, None] + links @ shares
+    power = voting_power(pool)
+    shares = power / power.sum()
+    centred = centred_on(matrix, shares)
     if pool.is_regression:  # Like the ambiguity, it is a share of the members' mean error.
         centred /= shares @ matrix.diagonal() or 1
     worst = max(HEADROOM * centred.max(), 1.0)

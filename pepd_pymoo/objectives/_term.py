@@ -57,9 +57,8 @@ class Term(NamedTuple):
     score: callback
     state: tuple  # `shared` tables and writable running sums
     worst: float = 1.0  # no subset scores more
-    unit: float = (
-        1.0  # Scores below it are rounded as if they were this large. 0 if they are exact.
-    )
+    # Scores below it are rounded as if they were this large. 0 if they are exact.
+    unit: float = 1.0
     work: float = 0.0  # about the nanoseconds that a neighbour takes, if that grows with the rows
     is_slow: bool = False
     # For a user's function, in place of `state`. It is told whether to remember new answers.

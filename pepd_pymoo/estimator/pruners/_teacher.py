@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from pepd_pymoo.estimator import _constants as constants
 from pepd_pymoo.objectives import gram_of, residuals_of
+from pepd_pymoo.objectives.terms._gram import centred_on
 from pepd_pymoo.pool import Pool
 
 Floats = NDArray[np.float64]
@@ -72,9 +73,7 @@ def fit_teacher(
             f" The model favours class {favoured!r} {factors.max():.0f} times, and that is kept."
         )
 
-    gram = grams.sum(axis=0)
-    links = gram @ shares
-    gram = gram - links - links[:, None] + links @ shares
+    gram = centred_on(grams.sum(axis=0), shares)
     if memorised or scarce:  # Members that stray may cancel out here, but not on other rows.
         gram += np.diag(gram.diagonal())
     return Teacher(shares, gram, note)

@@ -103,6 +103,12 @@ def _mean_products(
     return products / weights.sum()
 
 
+def centred_on(matrix: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """Return the Gram matrix of the members' differences from their mean at these `shares`."""
+    links = matrix @ shares
+    return matrix - links - links[:, None] + links @ shares
+
+
 def gram_of(
     residuals: Callable[[slice], np.ndarray],
     n_members: int,
