@@ -51,3 +51,5 @@ class Measure(NamedTuple):
     # Whether it compares a subset with the whole pool, and not its members with each other.
     needs_whole_pool: bool = False
     tie_breaker: str | None = None  # the smooth error that settles ties in a count of votes
+    # For a score that is a matrix's mean over the subset: makes that matrix from Brier's.
+    from_brier: Callable[[Pool, np.ndarray], np.ndarray] | None = None

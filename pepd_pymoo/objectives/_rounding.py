@@ -25,7 +25,7 @@ def finest_grid(unit: float) -> float:
     return 10.0 ** min(decimals, MOST_DECIMALS)
 
 
-def round_scores(scores: np.ndarray, finest: np.ndarray) -> np.ndarray:
+def round_scores(scores: np.ndarray, finest: np.ndarray | float) -> np.ndarray:
     """Round each score to its own size, but to no more than `finest` steps to a whole number."""
     exponent = (np.float64(scores).view(np.int64) >> 52) & 2047
     grid = np.minimum(_GRIDS[exponent], finest)

@@ -61,7 +61,14 @@ def _of_brier(name: str, label: str, balanced: bool = False) -> Measure:
     def term(pool: Pool, n_threads: int) -> Term:
         return gram_error(pool, matrix(pool, n_threads=n_threads), worst=1.0)
 
-    return Measure(name, label, term, fitting=Fitting(matrix, worst=1.0), reads="probabilities")
+    return Measure(
+        name,
+        label,
+        term,
+        fitting=Fitting(matrix, worst=1.0),
+        reads="probabilities",
+        from_brier=None if balanced else lambda _, brier: brier,
+    )
 
 
 def _of_mean(name: str, label: str, fitting: Fitting) -> Measure:
@@ -177,15 +184,20 @@ def _spread_of_members(pool: Pool, mask: np.ndarray) -> float:
     return float(power @ np.average(spread, 1, pool.sample_weight) / (power.sum() or np.nan))
 
 
-def _fidelity(pool: Pool, n_threads: int) -> Term:
-    matrix = squared_matrix(pool) if pool.is_regression else brier_matrix(pool, n_threads=n_threads)
+def _fidelity_matrix(pool: Pool, errors: np.ndarray) -> np.ndarray:
+    """Turn the Gram matrix of the members' residuals into that of their distances from the pool."""
     power = voting_power(pool)
     shares = power / power.sum()
-    centred = centred_on(matrix, shares)
+    centred = centred_on(errors, shares)
     if pool.is_regression:  # Like the ambiguity, it is a share of the members' mean error.
-        centred /= shares @ matrix.diagonal() or 1
-    worst = max(HEADROOM * centred.max(), 1.0)
-    return gram_error(pool, centred, worst=worst)
+        centred /= shares @ errors.diagonal() or 1
+    return centred
+
+
+def _fidelity(pool: Pool, n_threads: int) -> Term:
+    errors = squared_matrix(pool) if pool.is_regression else brier_matrix(pool, n_threads=n_threads)
+    matrix = _fidelity_matrix(pool, errors)
+    return gram_error(pool, matrix, worst=max(HEADROOM * matrix.max(), 1.0))
 
 
 def _distance_from_pool(pool: Pool, mask: np.ndarray) -> float:
@@ -226,6 +238,7 @@ MEASURES = _by_name(
         reads="probabilities",
         unscaled=_distance_from_pool,
         needs_whole_pool=True,
+        from_brier=_fidelity_matrix,
     ),
 )
 
@@ -242,3 +255,10 @@ def _margin(pool: Pool, n_threads: int) -> Term:
 
 
 MARGIN = Measure("margin", "margin penalty", _margin)
+
+
+def brier_mix(parts: list[tuple[float, Measure]], pool: Pool, n_threads: int) -> Term:
+    """Return a weighted mean of measures with `from_brier` as one term, in the time of one."""
+    brier = brier_matrix(pool, n_threads=n_threads)
+    matrices = [weight * row.from_brier(pool, brier) for weight, row in parts if row.from_brier]
+    return gram_error(pool, np.sum(matrices, axis=0), worst=1.0)

@@ -9,6 +9,7 @@ from pymoo.core.algorithm import Algorithm
 from pymoo.core.termination import Termination
 from pymoo.optimize import minimize
 
+from pepd_pymoo.objectives._rounding import finest_grid, round_scores
 from pepd_pymoo.pool._folds import Fold, split_rows
 from pepd_pymoo.problems._front import Front
 from pepd_pymoo.problems._pruning import EnsemblePruningProblem
@@ -98,7 +99,8 @@ def scores_by_size(
     columns = {"size": sizes}
     for name in dict.fromkeys(["error", *problem.score_names]):
         if name not in problem.amounts:
-            columns[name] = np.mean([front.scores[f"held_out_{name}"] for front in chosen], axis=0)
+            means = np.mean([front.scores[f"held_out_{name}"] for front in chosen], axis=0)
+            columns[name] = round_scores(means, finest_grid(0))
     return columns
 
 

@@ -3,9 +3,10 @@
 import copy
 import math
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -38,6 +39,7 @@ from pepd_pymoo.objectives import (
     voting_power,
 )
 from pepd_pymoo.objectives._settings import name_scores
+from pepd_pymoo.objectives._table import brier_mix
 from pepd_pymoo.pool import Pool
 from pepd_pymoo.problems._base import Tables, TermProblem
 from pepd_pymoo.problems._front import Front
@@ -263,7 +265,13 @@ class EnsemblePruningProblem(TermProblem):
             weights = {"error": float(self.mu), "diversity": 1.0 - self.mu}
             if self.pool.is_regression and self.mu < 1:
                 weights["diversity"] *= self._diversity_scale()
-        return [(weight, self._term(part)) for part, weight in weights.items() if weight]
+        weights = {part: weight for part, weight in weights.items() if weight}
+        if len(weights) > 1 and not self._is_fitted:
+            rows = [(weight, self.measures[part]) for part, weight in weights.items()]
+            if all(row.from_brier for _, row in rows) and not self.pool.is_regression:
+                mix = partial(brier_mix, rows)
+                return [(1.0, self._tables.remember(("term", "g"), lambda: self._build(mix)))]
+        return [(weight, self._term(part)) for part, weight in weights.items()]
 
     def _diversity_scale(self) -> float:
         """Return the best member's error, which brings d to the error's unit, on any rows alike."""
@@ -283,7 +291,7 @@ class EnsemblePruningProblem(TermProblem):
         return self._tables.remember(("term", name), lambda: self._new_term(name))
 
     def _new_term(self, name: str) -> Term:
-        measure, pool = self.measures[name], self.pool
+        measure = self.measures[name]
         is_error = name == "error" or (name != "diversity" and measure.reads != "pairs")
         if self._is_fitted and is_error and measure.fitting:
             error = self.weighted_error(name)
@@ -292,10 +300,14 @@ class EnsemblePruningProblem(TermProblem):
             term = mask_term(OwnFunction(lambda mask: error(self._weigh(mask)), ""), self.n_var)
             # Only a user's function is taken at its word. Our own errors are rounded as ever.
             return term if measure.fitting.function else term._replace(unit=sys.float_info.min)
-        large = pool.n_members * pool.y.size >= LARGE_POOL
+        return self._build(measure.term)
+
+    def _build(self, new_term: Callable[[Pool, int], Term]) -> Term:
+        """Build a term on the pool, with threads if that is large."""
+        large = self.pool.n_members * self.pool.y.size >= LARGE_POOL
         n_threads = count_threads(self.n_jobs) if large else 1
         with threadpool_limits(n_threads) if large and self.n_jobs else nullcontext():
-            return measure.term(pool, n_threads)
+            return new_term(self.pool, n_threads)
 
     def _reference(self, name: str) -> float:
         """Return the worst score, unless that is so large that it would hide all differences."""
