@@ -18,7 +18,7 @@ DIGITS = ProblemDefinition(name="digits", data={"sklearn": "digits"})
 QUICK = [
     Competitor(name="Full pool", algorithm="full"),
     Competitor(name="PEP", algorithm="POSS", objective={"mu": 1}),
-    Competitor(name="PEPD", algorithm="POSS"),
+    Competitor(name="PEPD", algorithm="PEPD"),
 ]
 STUDIES = [
     ("default competitors", CANCER, None, 1),

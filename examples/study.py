@@ -7,11 +7,10 @@ problem = ProblemDefinition(
     name="breast cancer",
     data={"sklearn": "breast_cancer"},
     pool={"recipe": "random_forest", "size": 25},
-    objective={"mu": 1},
 )
 competitors = [
-    Competitor(name="PEP", algorithm="POSS"),
-    Competitor(name="PEPD", algorithm="POSS", objective={"mu": 0.5}),
+    Competitor(name="PEP", algorithm="PEP"),
+    Competitor(name="PEPD", algorithm="PEPD"),
     Competitor(name="Small NSGA-II", algorithm=nsga2(pop_size=30)),  # any pymoo algorithm
     Competitor(name="Reduce-error", algorithm="reduce_error"),
     Competitor(name="Full ensemble", algorithm="full"),
@@ -19,6 +18,6 @@ competitors = [
 
 # For so small a study, starting more processes would take longer than the work.
 results = compare(problem, competitors, seeds=3, evaluations=3000, out="results/example", n_jobs=1)
-means = results.runs.groupby("algorithm", sort=False)[["test_error", "size", "igd_plus"]].mean()
+means = results.runs.groupby("algorithm", sort=False)[["test_error", "size"]].mean()
 print(means.round(4))
 print(f"Open {results.folder / 'report.html'}")

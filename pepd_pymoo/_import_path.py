@@ -21,3 +21,7 @@ def import_object(path: str, folder: Path) -> Any:
     if name not in defined:
         raise ValueError(f"{source} defines nothing called {name!r}.")
     return defined[name]
+
+
+def is_import_path(value: object) -> bool:
+    return isinstance(value, str) and ":" in value

@@ -32,11 +32,9 @@ BASELINES: dict[str, Pruner] = {
     "convex_sparse": convex_sparse,
     "selective_fusion": selective_fusion,
 }
-BUDGETED = ("genetic", "immune", "reinforcement")  # these also take a `termination`
 
 __all__ = [
     "BASELINES",
-    "BUDGETED",
     "Pruner",
     "Pruning",
     "best_single",

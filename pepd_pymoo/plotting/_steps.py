@@ -1,6 +1,6 @@
 """Fronts as staircases. Those of three or four objectives are cut at some limits of the third."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -35,6 +35,24 @@ def draw_fronts(ax: Axes, fronts: Mapping[Any, Front], labels: Mapping[str, str]
     return _draw_slices(ax, fronts, labels, is_joined)
 
 
+def staircase(front: np.ndarray, right: float) -> np.ndarray:
+    """Return a front's points and one at `right`, since a larger limit changes nothing."""
+    return np.vstack([front, [max(right, front[-1, 0]), front[-1, 1]]])
+
+
+def draw_staircase(ax: Axes, front: np.ndarray, right: float, **style: Any) -> list[Line2D]:
+    """Draw a front's points, which are sorted across, and the steps between them."""
+    style.setdefault("markevery", slice(len(front)))
+    return ax.step(*staircase(front, right).T, where="post", **style)
+
+
+def draw_background(ax: Axes, fronts: Iterable[np.ndarray], right: float) -> None:
+    """Draw fronts in grey behind the others, as one line with gaps."""
+    gap = np.full((1, 2), np.nan)
+    points = np.vstack([gap, *(part for each in fronts for part in (staircase(each, right), gap))])
+    ax.step(*points.T, where="post", color="0.84", linewidth=0.5, zorder=1)
+
+
 def shown_points(front: Front, columns: list[str]) -> NDArray[np.float64]:
     """Return where a front is drawn: at its held-out scores, if it has them."""
     return front.points(
@@ -48,18 +66,10 @@ def _draw_steps(
     right = max(shown_points(front, columns)[:, 0].max() for front in fronts.values())
     lines: list[Line2D] = []
     for index, (name, front) in enumerate(fronts.items()):
-        across, up = shown_points(front, columns)[front.scores[columns[0]].argsort(kind="stable")].T
+        points = shown_points(front, columns)[front.scores[columns[0]].argsort(kind="stable")]
         style = line_style(index, len(fronts))
         style["linestyle"] = style["linestyle"] if is_joined else "none"
-        # The last step runs on to the right, unmarked: a larger allowance changes nothing.
-        lines += ax.step(
-            np.append(across, right),
-            np.append(up, up[-1]),
-            where="post",
-            markevery=slice(len(up)),
-            label=str(name),
-            **style,
-        )
+        lines += draw_staircase(ax, points, right, label=str(name), **style)
     return lines
 
 

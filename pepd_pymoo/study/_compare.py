@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from joblib import effective_n_jobs
+from numba.core.dispatcher import Dispatcher
 from tqdm.auto import tqdm
 
 from pepd_pymoo._checks import check_choice, check_count
@@ -15,8 +16,9 @@ from pepd_pymoo.study._competitor import Budget, Competitor
 from pepd_pymoo.study._plan import File, Training, make_plan
 from pepd_pymoo.study._record import failed_record
 from pepd_pymoo.study._results import StudyResults, read_study
-from pepd_pymoo.study._run import exact_front, run
+from pepd_pymoo.study._run import check_entry, exact_front, run, tried
 from pepd_pymoo.study._workers import Cluster, Cores, Failure, OneWorker, Task, Workers
+from pepd_pymoo.study.fingerprint import compiled_functions
 from pepd_pymoo.study.problem import ProblemDefinition, TrainedPools, train_pools
 from pepd_pymoo.study.storage import REPORT, TABLES, Store, open_store, output_files, pack
 
@@ -71,7 +73,7 @@ def compare(
     Raises
     ------
     ValueError
-        Before any training, for a bad definition or a folder that cannot be used.
+        For a bad definition or a folder that cannot be used, before any run is made.
     """
     if n_jobs != -1:
         check_count("n_jobs, unless -1,", n_jobs)
@@ -79,20 +81,30 @@ def compare(
     budget = Budget(evaluations=evaluations, seconds=seconds)
     competitors = None if algorithms is None else _listed(algorithms)
     plan = make_plan(_listed(problems), competitors, seeds, budget, data_dir)
-    trainers: Workers = Cores(n_jobs, plan.code) if client is None else Cluster(client)
+    compiled = compiled_functions(
+        [plan.competitors, [(p.objective, p.pool) for p in plan.problems]]
+    )
+    trainers: Workers = Cores(n_jobs, plan.code) if client is None else Cluster(client, compiled)
     # A competitor that ends its process must not take the study with it.
     is_serial = client is None and effective_n_jobs(n_jobs) == 1
-    runners = OneWorker() if is_serial and plan.has_imported_competitor else trainers
+    is_imported = any(each.is_imported for each in plan.competitors)
+    runners = OneWorker() if is_serial and is_imported else trainers
     if control is not None:
-        names = [each["name"] for each in plan.contents["settings"]["algorithms"]]
-        check_choice("control", control, names)
+        check_choice("control", control, [each.name for each in plan.competitors])
 
     with open_store(Path(out).absolute(), [*TABLES, REPORT] if report else TABLES) as store:
         due = _unfinished(plan.trainings, store)
+        if progress:
+            for name, source in plan.contents["settings"]["sources"].items():
+                tqdm.write(f"{name!r}: {source}", sys.stderr)
+        if due:
+            _recompile(compiled)
+        _check_first_runs(due, store, trainers, progress)
         store.write_index(plan.contents)
-        for name, source in plan.contents["settings"]["sources"].items() if progress else ():
-            tqdm.write(f"{name!r}: {source}", sys.stderr)
-        _train(due, store, trainers, progress)
+        for pool_key, failure in _train(due, store, trainers, progress):
+            message = f"Training failed. {failure.message}"
+            for key, (entry, _) in due.pop(pool_key).runs.items():
+                store.write_run(key, failed_record(entry.terms, message))
         _run(due, store, runners, progress)
         results = read_study(out)
         store.publish(output_files(results, report, control))
@@ -115,23 +127,54 @@ def _unfinished(trainings: dict[str, Training], store: Store) -> dict[str, Train
     return {key: each for key, each in due.items() if each.runs or each.exact_fronts}
 
 
-def _train(due: dict[str, Training], store: Store, workers: Workers, progress: bool) -> None:
-    """Store the pools. One that cannot be trained fails its runs, and leaves `due`."""
+def _recompile(functions: list[Dispatcher]) -> None:
+    """Make compiled functions read their globals anew, as the runs' keys have.
+
+    numba keeps the values that it found when it compiled them.
+    """
+    for function in functions:
+        function.recompile()
+    tried.clear()
+
+
+def _check_first_runs(
+    due: dict[str, Training], store: Store, workers: Workers, progress: bool
+) -> None:
+    """Train each problem's first pool, and refuse any definition that fails on it."""
+    firsts = {key: each for key, each in due.items() if each.first_runs.keys() & each.runs}
+    for pool_key, failure in _train(firsts, store, workers, progress):
+        with firsts[pool_key].problem.refusing("pool"):
+            raise ValueError(failure.message.removeprefix("ValueError: "))
+    for pool_key, training in firsts.items():
+        pools = _stored_pools(pool_key, training, store)
+        for key, (entry, seed) in training.runs.items():
+            if key in training.first_runs:
+                check_entry(training.first_runs[key], entry, seed, pools)
+
+
+def _train(
+    due: dict[str, Training], store: Store, workers: Workers, progress: bool
+) -> list[tuple[str, Failure]]:
+    """Store the pools that are missing, and return the keys of those that cannot be trained."""
     tasks: list[Task] = [
-        (key, partial(_packed_pools, training._replace(runs={}, exact_fronts={})))
+        (key, partial(_packed_pools, training._replace(runs={}, exact_fronts={}, first_runs={})))
         for key, training in due.items()
         if training.problem.pool and not store.has_pools(key)
     ]
     if not tasks:
-        return
+        return []
+    failures = []
     outcomes = workers.run(tasks)
-    for pool_key, outcome in tqdm(outcomes, "Pools", len(tasks), unit="pool", disable=not progress):
+    for key, outcome in tqdm(outcomes, "Pools", len(tasks), unit="pool", disable=not progress):
         if isinstance(outcome, Failure):
-            message = f"Training failed. {outcome.message}"
-            for key, (entry, _) in due.pop(pool_key).runs.items():
-                store.write_run(key, failed_record(entry.terms, message))
+            failures.append((key, outcome))
         else:
-            store.write_pools(pool_key, outcome)
+            store.write_pools(key, outcome)
+    return failures
+
+
+def _stored_pools(key: str, training: Training, store: Store) -> TrainedPools:
+    return store.read_pools(key) if training.problem.pool else _pools(training)
 
 
 def _pools(training: Training) -> TrainedPools:
@@ -147,9 +190,9 @@ def _run(due: dict[str, Training], store: Store, workers: Workers, progress: boo
 
     def tasks() -> Iterator[Task]:
         for pool_key, each in due.items():
-            pools = store.read_pools(pool_key) if each.problem.pool else _pools(each)
-            for key, yardstick in each.exact_fronts.items():
-                yield key, partial(exact_front, yardstick, pools)
+            pools = _stored_pools(pool_key, each, store)
+            for key, judged in each.exact_fronts.items():
+                yield key, partial(exact_front, judged, pools)
             for key, (entry, seed) in each.runs.items():
                 yield key, partial(run, entry, seed, pools)
 

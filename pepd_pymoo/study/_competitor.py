@@ -1,4 +1,4 @@
-"""A competitor's definition: algorithm, settings, budget and objective."""
+"""A competitor's definition: its algorithm or pruner, and the settings, budget and objective."""
 
 import copy
 import inspect
@@ -6,19 +6,23 @@ from os import PathLike
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 from pymoo.core.algorithm import Algorithm
 from pymoo.operators.sampling.rnd import FloatRandomSampling
 
 from pepd_pymoo._checks import check_choice, check_keywords
-from pepd_pymoo._import_path import import_object
-from pepd_pymoo.algorithms import SEARCHES, binary_operators
-from pepd_pymoo.baselines import BASELINES, BUDGETED
-from pepd_pymoo.study._definition import Definition, Listed, imported, read_definition
+from pepd_pymoo._compile._calls import name_of
+from pepd_pymoo._import_path import import_object, is_import_path
+from pepd_pymoo.algorithms import POSS, SEARCHES, binary_operators
+from pepd_pymoo.baselines import BASELINES
+from pepd_pymoo.study._definition import Definition, imported, read_definition
 from pepd_pymoo.study.fingerprint import FOUNDATION, described, digest_sources, fingerprint
 from pepd_pymoo.study.problem import Overrides
 
+PAPER_MU = {"PEP": 1.0, "PEPD": 0.5}  # Both are POSS on g and size.
 _SET_BY_THE_STUDY = ("seed", "termination", "max_size", "callback")
+_IMPORTABLE = ("algorithm", "pruner", "problem", "pick")
+_UNLESS_A_PATH = 'unless it is "module:name" or "file.py:name", it'
 
 
 class Budget(Definition):
@@ -46,47 +50,54 @@ class Budget(Definition):
 
 
 class Competitor(Definition):
-    """One entry in a study.
+    """One entry in a study: a search, given as `algorithm`, or a `pruner`.
+
+    Code of your own can also be named as "module:name" or "file.py:name".
 
     Parameters
     ----------
     name
         The label in tables and figures.
     algorithm
-        A key of `SEARCHES`, such as "POSS" or "nsga2", or of `BASELINES`. Or a pymoo algorithm of
-        your own: an object, a class or function that makes one, "module:name" or "file.py:name".
+        "PEP", "PEPD", a key of `SEARCHES`, such as "POSS" or "nsga2", or one of `BASELINES`. Or a
+        pymoo algorithm of your own: an object, or a class or function that makes one.
+    pruner
+        A function ``pruner(pool, *, max_size, seed, **settings)`` that chooses members. It returns
+        a mask, masks by rising size, or a `Pruning`. If it has a parameter `termination`, it gets
+        the budget there.
     settings
-        Keywords for the algorithm.
+        Keywords for the algorithm or the pruner.
     binary_operators
         Whether to add `binary_operators()` to them, as pymoo's genetic algorithms need.
     budget
         ``{"evaluations": n}`` or ``{"seconds": s}``; by default, the algorithm's own.
     objective
         Any of `objectives`, `mu`, `diversity`, `error` and `weights`, in place of the problem's.
+        By default, a search minimises what it is judged on.
+    problem
+        A subclass of `EnsemblePruningProblem` for the search to solve, which is called as that is.
     pick
-        The scores that choose one subset from the front, each breaking the ties of the one before.
-        By default g, or the error if g is no objective. The smaller subset wins the last tie.
-        A measure of your own may stand among them.
+        What chooses one subset from the front. A function gets the `Front` and returns the number
+        of a row. A list holds scores to minimise, each breaking the ties of the one before, and
+        the smaller subset wins the last tie. By default g, or the error if g is no objective.
 
     Examples
     --------
-    >>> pep = Competitor(name="PEP", algorithm="POSS", objective={"mu": 1})
-    >>> str(pep.budget)
+    >>> str(Competitor(name="PEPD", algorithm="PEPD").budget)
     'own'
     """
 
     name: str
-    algorithm: Any
+    algorithm: Any = None
+    pruner: Any = None
     settings: dict[str, Any] = Field(default_factory=dict)
     binary_operators: bool = False
     budget: Budget = Budget()
     objective: Overrides = Overrides()
-    pick: (
-        Annotated[list[Annotated[Any, BeforeValidator(imported)]], Field(min_length=1), Listed]
-        | None
-    ) = None
+    problem: Any = None
+    pick: Any = None
 
-    _import_path: str | None = None
+    _is_imported: bool = False
 
     @field_validator("name")
     @classmethod
@@ -98,14 +109,31 @@ class Competitor(Definition):
     @field_validator("algorithm")
     @classmethod
     def _is_an_algorithm(cls, given: Any) -> Any:
-        if isinstance(given, str) and ":" not in given:
-            names = {name.lower(): name for name in (*SEARCHES, *BASELINES)}
+        if isinstance(given, str) and not is_import_path(given):
+            names = {name.lower(): name for name in (*PAPER_MU, *SEARCHES, *BASELINES)}
             given = names.get(given.lower(), given)
-            check_choice(
-                'unless it is "module:name" or "file.py:name", it', given, list(names.values())
-            )
-        elif not (isinstance(given, str | Algorithm) or callable(given)):
+            check_choice(_UNLESS_A_PATH, given, list(names.values()))
+        elif not (isinstance(given, str | Algorithm | None) or callable(given)):
             raise ValueError("must be a name, a pymoo algorithm or a function that makes one")
+        return given
+
+    @field_validator("pruner", "problem")
+    @classmethod
+    def _is_code(cls, given: Any) -> Any:
+        if not (given is None or callable(given) or is_import_path(given)):
+            raise ValueError(f"{_UNLESS_A_PATH} must be a function or a class; got {given!r}.")
+        return given
+
+    @field_validator("pick")
+    @classmethod
+    def _read_pick(cls, given: Any, info: ValidationInfo) -> Any:
+        if isinstance(given, list | tuple) and given:
+            return [imported(each, info) for each in given]
+        if not (given is None or callable(given) or is_import_path(given)):
+            raise ValueError(
+                'it must be a list of scores, such as ["error", "size"], or a function of the '
+                f"front; got {given!r}."
+            )
         return given
 
     @field_validator("settings")
@@ -118,31 +146,52 @@ class Competitor(Definition):
         return settings
 
     @model_validator(mode="after")
-    def _has_no_idle_key(self) -> Self:
-        if self.is_baseline and (self.pick or self.objective != Overrides()):
-            key = "pick" if self.pick else "objective"
-            raise ValueError(f"{key}: {self.algorithm} has a rule of its own and takes none")
-        if self.budget.termination and not self.takes_budget:
-            raise ValueError(f"budget: {self.algorithm} ends by itself and takes none")
-        if self.binary_operators and self.is_built_in:
-            raise ValueError(f"binary_operators: {self.algorithm} does not need them")
+    def _has_no_unused_key(self) -> Self:
+        if (self.algorithm is None) == (self.pruner is None):
+            raise ValueError("give exactly one of the keys algorithm and pruner.")
+        if self.is_pruner and (self.problem or self.objective != Overrides()):
+            key = "problem" if self.problem else "objective"
+            raise ValueError(f"{key}: {self.method_name} has a rule of its own and takes none")
+        if self.binary_operators and (self.is_pruner or self.is_built_in):
+            raise ValueError(f"binary_operators: {self.method_name} does not need them")
+        if self.paper_mu and self.objective.objectives:
+            raise ValueError(f"objective: {self.algorithm} minimises g and size. Use POSS.")
+        if self.paper_mu == 1 and self.objective.mu not in (None, 1):
+            raise ValueError("objective: PEP minimises the error alone. For another mu, use PEPD.")
         return self
 
     @property
-    def is_baseline(self) -> bool:
-        return isinstance(self.algorithm, str) and self.algorithm in BASELINES
+    def method(self) -> Any:
+        """The pruner, or else the algorithm or what makes it. Our names are looked up."""
+        if not isinstance(self.algorithm, str) or is_import_path(self.algorithm):
+            return self.pruner or self.algorithm
+        return POSS if self.paper_mu else {**SEARCHES, **BASELINES}[self.algorithm]
+
+    @property
+    def method_name(self) -> str:
+        given = self.pruner or self.algorithm
+        return given if isinstance(given, str) else name_of(given)
+
+    @property
+    def paper_mu(self) -> float | None:
+        """The weight of the error that the names "PEP" and "PEPD" stand for."""
+        return PAPER_MU.get(self.algorithm) if isinstance(self.algorithm, str) else None
+
+    @property
+    def is_pruner(self) -> bool:
+        return self.pruner is not None or self.algorithm in list(BASELINES)
 
     @property
     def is_built_in(self) -> bool:
-        return self.is_baseline or (isinstance(self.algorithm, str) and self.algorithm in SEARCHES)
+        return self.algorithm in [*PAPER_MU, *SEARCHES, *BASELINES]
 
     @property
     def is_imported(self) -> bool:
-        return self._import_path is not None
+        return self._is_imported
 
     @property
     def takes_budget(self) -> bool:
-        return not self.is_baseline or self.algorithm in BUDGETED
+        return not self.is_pruner or "termination" in inspect.signature(self.method).parameters
 
     def with_budget(self, budget: Budget) -> Self:
         """Return the competitor under a common budget, which no limit of its own cuts short."""
@@ -154,25 +203,25 @@ class Competitor(Definition):
         return self.model_copy(update={"budget": budget, "settings": settings})
 
     def imported(self, folder: Path) -> Self:
-        """Return the competitor with what its import path names, which workers can be sent."""
-        if self.is_built_in or not isinstance(self.algorithm, str):
-            return self
-        with self.blaming("algorithm"):
-            found = import_object(self.algorithm, folder)
-            if not (isinstance(found, Algorithm) or callable(found)):
-                source, _, name = self.algorithm.rpartition(":")
-                raise ValueError(f"{source} defines no algorithm called {name!r}.")
-        competitor = self.model_copy(update={"algorithm": found})
-        competitor._import_path = self.algorithm
+        """Return the competitor with what its import paths name, which workers can be sent."""
+        paths = {key: path for key in _IMPORTABLE if is_import_path(path := getattr(self, key))}
+        found = {}
+        for key, path in paths.items():
+            with self.refusing(key):
+                found[key] = import_object(path, folder)
+                is_algorithm = key == "algorithm" and isinstance(found[key], Algorithm)
+                if not (is_algorithm or callable(found[key])):
+                    source, _, name = path.rpartition(":")
+                    raise ValueError(f"{source} defines no {key} called {name!r}.")
+        competitor = self.model_copy(update=found)
+        competitor._is_imported |= bool(found)
         return competitor
 
     def new_search(self) -> Algorithm:
-        if isinstance(self.algorithm, Algorithm):
-            search = self.algorithm
-        else:
-            make = SEARCHES[self.algorithm] if self.is_built_in else self.algorithm
+        search = self.method
+        if not isinstance(search, Algorithm):
             operators = binary_operators() if self.binary_operators else {}
-            search = make(**operators | self.settings)
+            search = search(**operators | self.settings)
         if not isinstance(search, Algorithm):
             raise TypeError(f"expected a pymoo algorithm; got {type(search).__name__}.")
         if search.problem is not None:
@@ -182,36 +231,58 @@ class Competitor(Definition):
             raise ValueError("it searches real numbers, not bits. Give it binary_operators.")
         return copy.deepcopy(search)
 
-    def check_settings(self) -> None:
-        """Refuse a misspelt setting, which pymoo's own classes would swallow."""
+    def check(self) -> None:
+        """Refuse what is wrong with the competitor on any problem."""
+        if self.budget.termination and not self.takes_budget:
+            with self.refusing("budget"):
+                raise ValueError(f"{self.method_name} ends by itself and takes none")
+        with self.refusing(self.key_of_method):
+            if self.is_pruner:
+                self._check_pruner()
+            else:
+                self._check_search()
+
+    @property
+    def key_of_method(self) -> str:
+        """The key that is most likely at fault if the method cannot be called."""
+        if self.settings:
+            return "settings"
+        return "algorithm" if self.pruner is None else "pruner"
+
+    def _check_pruner(self) -> None:
+        keywords = ["max_size", "seed", *self.settings, *["termination"] * self.takes_budget]
+        try:
+            inspect.signature(self.method).bind("pool", **dict.fromkeys(keywords))
+        except TypeError as error:
+            call = f"{self.method_name}(pool, max_size=, seed=, **settings)"
+            raise TypeError(f"the study cannot call {call}: {error}.") from None
+
+    def _check_search(self) -> None:
         if isinstance(self.algorithm, Algorithm) and (self.settings or self.binary_operators):
             raise ValueError("an object is already made; give its class instead.")
-        if isinstance(self.algorithm, type):
+        if isinstance(self.algorithm, type):  # pymoo's own classes swallow a misspelt keyword.
             makers = [vars(cls).get("__init__") for cls in self.algorithm.__mro__[:-1]]
             known = {name for each in makers if each for name in inspect.signature(each).parameters}
-            check_keywords(
-                self.algorithm.__name__, self.settings, sorted(known - {"self", "kwargs"})
-            )
+            check_keywords(self.method_name, self.settings, sorted(known - {"self", "kwargs"}))
+        self.new_search()
 
     def described(self) -> dict[str, Any]:
         """Return the definition as JSON, with a digest in place of whatever is code."""
         return {
             "name": self.name,
-            "algorithm": described(self.algorithm),
-            "settings": described(self.settings),
+            **{key: described(getattr(self, key)) for key in (*_IMPORTABLE, "settings")},
             "binary_operators": self.binary_operators,
             "budget": self.budget.model_dump(exclude_none=True),
             "objective": self.objective.model_dump(mode="json", exclude_none=True),
-            "pick": described(self.pick),
-            "code": self._digest_by_name()[:16] if self.is_built_in else None,
+            "code": self._digest_imports()[:16],
         }
 
-    def _digest_by_name(self) -> str:
-        """Digest what a name needs beyond this package: a solver, or the plugin that added it."""
-        named = {**SEARCHES, **BASELINES}[self.algorithm]
-        if not getattr(named, "__module__", "").startswith("pepd_pymoo."):
-            return fingerprint(named)
-        return digest_sources([], [inspect.getfile(named)], skip=FOUNDATION)
+    def _digest_imports(self) -> str:
+        """Digest what the method needs beyond this package: a solver, or the plugin it is from."""
+        is_ours = str(getattr(self.method, "__module__", "")).startswith("pepd_pymoo.")
+        if is_ours and callable(self.method):
+            return digest_sources([], [inspect.getfile(self.method)], skip=FOUNDATION)
+        return fingerprint(self.method) if self.is_built_in else ""
 
 
 def read_competitor(path: str | PathLike[str]) -> Competitor:

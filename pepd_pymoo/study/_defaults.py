@@ -4,7 +4,7 @@ from pepd_pymoo.study._competitor import Budget, Competitor
 from pepd_pymoo.study.problem import Overrides
 
 EVALUATIONS = 100_000
-_SEARCHES = {"POSS (PEP)": "POSS", "POSSPlus": "POSSPlus", "NSGA-II": "nsga2", "SPEA2": "spea2"}
+_SEARCHES = {"POSS (PEP)": "PEP", "POSSPlus": "POSSPlus", "NSGA-II": "nsga2", "SPEA2": "spea2"}
 _BASELINES = {
     "Full ensemble": "full",
     "Best single": "best_single",
@@ -18,26 +18,26 @@ _NEED_VOTES = ("margin_distance", "clustering")
 
 
 def default_competitors(*, regression: bool = False) -> list[Competitor]:
-    """Return four searches on one objective and budget, two on others, and the main baselines.
+    """Return six searches with one budget, and the main baselines.
 
-    The four minimise error and size, on which a study judges them. PEPD is the first of them with
-    another objective, so its difference from PEP is the objective's and not the search's.
+    POSSPlus, NSGA-II and SPEA2 minimise what the study judges them on, which by default is PEP's
+    objective. PEPD is PEP with another objective, so their difference is not the search's.
     The last search has the objective that we recommend for classifiers. With `regression`, that
     one and the baselines that need votes are left out.
 
     Examples
     --------
-    >>> [each.name for each in default_competitors() if each.objective.mu == 1]
+    >>> [each.name for each in default_competitors()][:4]
     ['POSS (PEP)', 'POSSPlus', 'NSGA-II', 'SPEA2']
     """
     budget = Budget(evaluations=EVALUATIONS)
     searches = [
-        Competitor(name=name, algorithm=algorithm, budget=budget, objective=Overrides(mu=1))
+        Competitor(name=name, algorithm=algorithm, budget=budget)
         for name, algorithm in _SEARCHES.items()
     ]
-    diverse = Overrides(mu=0.5, diversity=None if regression else "disagreement")
+    diverse = Overrides(diversity=None if regression else "disagreement")
     pepd = Competitor(
-        name="POSS (PEPD, mu=0.5)", algorithm="POSS", budget=budget, objective=diverse
+        name="POSS (PEPD, mu=0.5)", algorithm="PEPD", budget=budget, objective=diverse
     )
     baselines = [
         Competitor(name=name, algorithm=each)

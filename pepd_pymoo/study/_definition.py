@@ -20,7 +20,8 @@ from pydantic import (
 )
 
 from pepd_pymoo._checks import check_choice
-from pepd_pymoo._import_path import import_object
+from pepd_pymoo._compile._calls import name_of
+from pepd_pymoo._import_path import import_object, is_import_path
 from pepd_pymoo.study.fingerprint import described
 
 
@@ -44,15 +45,33 @@ class Definition(BaseModel):
         return table
 
     @contextmanager
-    def blaming(self, key: str) -> Iterator[None]:
+    def refusing(self, key: str) -> Iterator[None]:
         """Turn any failure, also of the user's own code, into the refusal of `key`."""
         source = self._path or vars(self).get("name", type(self).__name__)
         try:
             yield
-        except (ValueError, TypeError) as error:
-            raise DefinitionError(f"{source}, {key}: {error}") from error
         except (Exception, SystemExit) as error:
-            raise DefinitionError(f"{source}, {key}: {type(error).__name__}: {error}") from error
+            raise DefinitionError(f"{source}, {key}: {_cause(error)}") from error
+
+
+@contextmanager
+def naming(function: object, role: str = "The problem") -> Iterator[None]:
+    """Name the user's function or class in any failure."""
+    try:
+        yield
+    except Exception as error:
+        raise ValueError(f"{role} {name_of(function)} failed: {_cause(error)}") from error
+
+
+def describe_error(error: BaseException) -> str:
+    """Return an error's type and message, with any notes, on one line."""
+    return " ".join([f"{type(error).__name__}: {error}", *getattr(error, "__notes__", ())])
+
+
+def _cause(error: BaseException) -> str:
+    """Likewise, without the two types whose messages speak for themselves."""
+    text = describe_error(error)
+    return text.partition(": ")[2] if isinstance(error, ValueError | TypeError) else text
 
 
 def beside_definition(file: Path, info: ValidationInfo) -> Path:
@@ -77,8 +96,7 @@ def one_of(choices: Collection[str]) -> AfterValidator:
 
 def imported(value: Any, info: ValidationInfo) -> Any:
     """Return what an import path stands for, and any other value as it is."""
-    is_path = isinstance(value, str) and ":" in value
-    return import_object(value, beside_definition(Path(), info)) if is_path else value
+    return import_object(value, beside_definition(Path(), info)) if is_import_path(value) else value
 
 
 def named_or_own(choices: Collection[str]) -> tuple[BeforeValidator, PlainSerializer]:

@@ -1,7 +1,8 @@
-"""What a competitor minimises on a problem, and the yardstick by which all are judged there."""
+"""What a competitor minimises on a problem, and what it is judged on there."""
 
 from typing import Any, NamedTuple, TypeAlias
 
+from pepd_pymoo._compile import _calls
 from pepd_pymoo.objectives import (
     ERRORS,
     MEASURES,
@@ -10,77 +11,97 @@ from pepd_pymoo.objectives import (
     error_of,
     name_objectives,
 )
-from pepd_pymoo.pool import Pool
 from pepd_pymoo.problems import EnsemblePruningProblem
-from pepd_pymoo.study._competitor import Competitor
-from pepd_pymoo.study._format import OWN_RULE, Record, key_of
+from pepd_pymoo.study._competitor import PAPER_MU, Competitor
+from pepd_pymoo.study._definition import naming
+from pepd_pymoo.study._format import OWN_RULE, Record, further_columns, key_of, unused_column
 from pepd_pymoo.study.fingerprint import described
 from pepd_pymoo.study.problem import ProblemDefinition, TrainedPools
 
 Settings: TypeAlias = dict[str, Any]  # keywords of EnsemblePruningProblem
-ROLES = ("error", "diversity")
 
 
 class Entry(NamedTuple):
-    """A competitor with its objective and yardstick on one problem; `key` stands for all three."""
+    """A competitor on one problem."""
 
-    key: str
+    key: str  # stands for all that follows
     competitor: Competitor
-    objective: Settings
-    yardstick: Settings
+    minimised: Settings
+    judged: Settings
+    minimised_as_judged: bool
+    own_measures: dict[str, MeasureLike]  # the competitor's, by their columns
 
     @property
     def terms(self) -> Record:
         """What the tables say that the competitor was given."""
-        settings = self.objective
-        mu, error, diversity = settings["mu"], *(name_of(settings[role]) for role in ROLES)
-        g = error if mu == 1 else f"{mu:g} {error} + {1 - mu:g} {diversity}"
-        spelt = {"g": g, "error": error, "diversity": diversity}
-        names = [spelt.get(name, name) for name in name_objectives(settings["objectives"], None)]
-        text = ", ".join(names[:1] if names[1:] == ["size"] else names)
-        if settings.get("weights"):
-            text += " at fitted weights"
         return {
-            "objective": OWN_RULE if self.competitor.is_baseline else text,
+            "objective": OWN_RULE if self.competitor.is_pruner else self._objective_text(),
             "budget": str(self.competitor.budget),
-            "error": name_of(self.yardstick["error"]),
-            "judged_on": ", ".join(name_objectives(self.yardstick["objectives"], None)),
+            "error": name_of(self.judged["error"]),
+            "judged_on": _listed_objectives(self.judged),
+            "minimised_as_judged": self.minimised_as_judged,
         }
 
+    def _objective_text(self) -> str:
+        mu = self.minimised["mu"]
+        error = name_of(self.minimised["error"])
+        diversity = name_of(self.minimised["diversity"])
+        g = error if mu == 1 else f"{mu:g} {error} + {1 - mu:g} {diversity}"
+        spelt = {"g": g, "error": error, "diversity": diversity}
+        objectives = name_objectives(self.minimised["objectives"], None)
+        names = [spelt.get(name, name) for name in objectives]
+        text = ", ".join(names[:1] if names[1:] == ["size"] else names)
+        if self.minimised.get("weights"):
+            text += " at fitted weights"
+        if self.competitor.problem:
+            text += f" in {_calls.name_of(self.competitor.problem)}"
+        return text
 
-def problem_settings(problem: ProblemDefinition, pool: Pool) -> Settings:
-    """Return a problem's objective, with the core's defaults for such a pool filled in."""
-    given, regression = problem.objective, pool.is_regression
-    return dict(given) | {
-        "error": given.error or error_of(None, regression).name,
-        "diversity": given.diversity or diversity_of(None, regression).name,
-    }
+
+def problem_settings(problem: ProblemDefinition, regression: bool) -> Settings:
+    """Return a problem's objective, with all that it leaves open filled in."""
+    given = problem.objective
+    names_g = given.diversity is not None if given.mu is None else given.mu < 1
+    filled = dict(given)
+    filled["objectives"] = given.objectives or ["g" if names_g else "error", _amount(filled)]
+    filled["mu"] = PAPER_MU["PEPD"] if given.mu is None else given.mu
+    filled["error"] = given.error or error_of(None, regression).name
+    filled["diversity"] = given.diversity or diversity_of(None, regression).name
+    return filled
 
 
 def new_entry(competitor: Competitor, description: Record, problem: Settings) -> Entry:
-    expense = "size" if problem["costs"] is None else "cost"
-    own = {name: value for name, value in competitor.objective if value is not None}
-    objectives = problem["objectives"] or ["g", expense]
-    if own.get("mu", 1) < 1 and "g" not in objectives:
-        objectives = ["g", expense]  # Otherwise PEPD would silently be PEP.
-    objective = _essential(problem | {"objectives": objectives} | own, competitor.pick)
-
+    minimised = _minimised(competitor, problem)
     # A subset is judged at the weights that its finder gave it.
-    weights = None if competitor.is_baseline else objective.get("weights")
-    judged_on = problem["objectives"] or ["error", expense]
-    yardstick = _essential(problem | {"objectives": judged_on, "weights": weights})
-    if competitor.is_baseline:
-        objective = yardstick
-    settings = described([objective, yardstick])
-    key = key_of(description | {"name": None, "objective": settings})
-    return Entry(key, competitor, objective, yardstick)
+    weights = None if competitor.is_pruner else minimised.get("weights")
+    judged = _without_unused(problem | {"weights": weights}, problem["objectives"])
+
+    as_json = described([minimised, judged])
+    is_plain_search = not (competitor.is_pruner or competitor.problem)
+    return Entry(
+        key=key_of(description | {"name": None, "objective": as_json}),
+        competitor=competitor,
+        minimised=minimised,
+        judged=judged,
+        minimised_as_judged=is_plain_search and _meaning(as_json[0]) == _meaning(as_json[1]),
+        own_measures=_own_measures(competitor, judged),
+    )
 
 
-def new_problem(settings: Settings, pools: TrainedPools) -> EnsemblePruningProblem:
-    """Return the problem on the validation rows. One thread keeps time budgets fair."""
+def new_problem(
+    settings: Settings, pools: TrainedPools, make: Any = None
+) -> EnsemblePruningProblem:
+    """Return the problem on the validation rows, by default not of a class of the user's."""
+    keywords: Settings = settings | {"n_jobs": 1}  # One thread keeps time budgets fair.
     if settings["costs"] == "bytes":
-        settings = settings | {"costs": pools.member_bytes}
-    return EnsemblePruningProblem(pools.validation, **settings, n_jobs=1)
+        keywords["costs"] = pools.member_bytes
+    if make is None:
+        return EnsemblePruningProblem(pools.validation, **keywords)
+    with naming(make):
+        problem = make(pools.validation, **keywords)
+        if not isinstance(problem, EnsemblePruningProblem) or problem.names != pools.test.names:
+            raise TypeError("it must give an EnsemblePruningProblem on all of the pool's members.")
+    return problem
 
 
 def name_of(measure: MeasureLike | None) -> str:
@@ -91,13 +112,89 @@ def name_of(measure: MeasureLike | None) -> str:
     return f"own {name}" if name in ERRORS | MEASURES else name
 
 
-def _essential(settings: Settings, pick: list[MeasureLike] | None = None) -> Settings:
-    """Reset the settings that make no difference, so that equal runs share a key."""
-    used = [*settings["objectives"], *(pick or ())]
-    mu = settings["mu"] if "g" in used else 1.0
+def _minimised(competitor: Competitor, problem: Settings) -> Settings:
+    """Return the problem's settings with the competitor's, none of which may go unused."""
+    stated = {name: value for name, value in competitor.objective if value is not None}
+    g_and_size = ["g", _amount(problem)]
+    settings = problem | stated
+    if competitor.is_pruner:
+        settings["weights"] = None
+    elif competitor.paper_mu:
+        settings["objectives"] = g_and_size
+        settings["mu"] = stated.get("mu", competitor.paper_mu)
+    elif "mu" not in stated and "diversity" in stated and problem["mu"] == 1:
+        settings["mu"] = PAPER_MU["PEPD"]
+    if "objectives" not in stated and _unused(stated, settings, settings["objectives"]):
+        settings["objectives"] = g_and_size
+
+    scores = list(settings["objectives"])
+    if isinstance(competitor.pick, list):
+        scores += competitor.pick
+    if callable(competitor.pick) or competitor.problem:  # which may read any score
+        scores += ["error", "diversity", *(["g"] if "mu" in stated else [])]
+    if unused := _unused(stated, settings, scores):
+        raise ValueError(f"{unused[0]} would play no part in what this competitor minimises.")
+    return _without_unused(settings, scores)
+
+
+def _unused(stated: Settings, settings: Settings, scores: list[MeasureLike]) -> list[str]:
+    """Return the stated settings on which none of these scores depends."""
+    used = {each for each in scores if isinstance(each, str)}
+    if "g" in scores:
+        used |= {"mu", "error"}
+        # A sweep over mu may end at 1, so a stated mu excuses the measure.
+        if settings["mu"] < 1 or "mu" in stated:
+            used.add("diversity")
+    if stated.get("mu") == 1:
+        used |= {"mu", "diversity"}
+    return [name for name in ("mu", "error", "diversity") if name in stated.keys() - used]
+
+
+def _without_unused(settings: Settings, scores: list[MeasureLike]) -> Settings:
+    """Reset the settings that make no difference to these scores, so equal runs share a key."""
+    plain = dict(settings)
+    if "g" not in scores:
+        plain["mu"] = 1.0
     # A measure of the user's own stays, since no run would report it otherwise.
-    is_idle = mu == 1 and "diversity" not in used and isinstance(settings["diversity"], str)
-    settings = settings | {"mu": mu} | ({"diversity": None} if is_idle else {})
-    if settings["weights"] != "fitted":
-        del settings["weights"]
-    return settings
+    if plain["mu"] == 1 and "diversity" not in scores and isinstance(plain["diversity"], str):
+        plain["diversity"] = None
+    if plain["mu"] == 1 and "error" not in plain["objectives"]:
+        plain["objectives"] = ["error" if each == "g" else each for each in plain["objectives"]]
+    if plain["weights"] != "fitted":
+        del plain["weights"]
+    return plain
+
+
+def _meaning(settings: Record) -> set[object]:
+    """Return the objectives of settings in JSON, in a form that is equal if they are."""
+    error = settings["error"]
+    diversity = settings["diversity"]
+    g = error if settings["mu"] == 1 else (settings["mu"], error, diversity)
+    spelt = {"g": g, "error": error, "diversity": diversity}
+    return {spelt.get(name, name) for name in settings["objectives"]}
+
+
+def _own_measures(competitor: Competitor, judged: Settings) -> dict[str, MeasureLike]:
+    """Give a column to each function of the competitor's that the problem does not report."""
+    stated = competitor.objective
+    measures = [stated.error, stated.diversity, *(stated.objectives or ())]
+    if isinstance(competitor.pick, list):
+        measures += competitor.pick
+    if competitor.is_built_in:
+        measures.append(competitor.settings.get("metric"))
+    reported = described([judged["error"], judged["diversity"], *judged["objectives"]])
+    taken = further_columns(_listed_objectives(judged)).values()
+    columns: dict[str, MeasureLike] = {}
+    for measure in measures:
+        if not isinstance(measure, str | None) and described(measure) not in reported:
+            columns[unused_column(name_of(measure), [*taken, *columns])] = measure
+            reported.append(described(measure))
+    return columns
+
+
+def _listed_objectives(settings: Settings) -> str:
+    return ", ".join(name_objectives(settings["objectives"], None))
+
+
+def _amount(settings: Settings) -> str:
+    return "size" if settings["costs"] is None else "cost"

@@ -2,6 +2,8 @@
 
 import hashlib
 import json
+import re
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
@@ -37,7 +39,14 @@ NUMBER_COLUMNS = (
     "diversity",
     "margin",
 )
-JUDGING_COLUMNS = ("error", "judged_on", "weighted", "igd_reference", "diversity_measure")
+JUDGING_COLUMNS = (
+    "error",
+    "judged_on",
+    "weighted",
+    "igd_reference",
+    "diversity_measure",
+    "minimised_as_judged",
+)
 RUN_COLUMNS = LABEL_COLUMNS + TEXT_COLUMNS + NUMBER_COLUMNS + JUDGING_COLUMNS
 FRONT_COLUMNS = (
     "size",
@@ -52,6 +61,7 @@ FRONT_COLUMNS = (
     "margin",
 )
 TRACE_COLUMNS = ("n_eval", "seconds", "hypervolume")
+_OTHER_KEYS = ("points", "penalties", "own_measures", "key", "x", "split")
 
 Record = dict[str, Any]
 
@@ -65,9 +75,14 @@ class DamagedError(ValueError):
 
 def further_columns(judged_on: str) -> dict[str, str]:
     """Return the column of each objective that is a measure itself, and not a role such as g."""
-    taken = (*RUN_COLUMNS, *FRONT_COLUMNS, "points", "penalties", "key", "x")
-    names = (name for name in judged_on.split(", ") if name not in OBJECTIVES)
-    return {name: f"{name}_objective" if name in taken else name for name in names}
+    return {name: unused_column(name) for name in judged_on.split(", ") if name not in OBJECTIVES}
+
+
+def unused_column(name: str, taken: Collection[str] = ()) -> str:
+    """Return a measure's name, with a suffix if a table or a record already has that column."""
+    while name in (*RUN_COLUMNS, *FRONT_COLUMNS, *_OTHER_KEYS, *taken):
+        name += "_objective"
+    return name
 
 
 def key_of(*parts: Any) -> str:
@@ -116,4 +131,16 @@ def read_run(path: Path) -> Record:
         limit = record["summary"].get("max_size")
         allowed = [point for point in record["front"] if point["size"] <= limit]
         record["points"] = [[p["validation_error"], (p["size"] - 1) / limit] for p in allowed]
+    summary = record["summary"]
+    if "judged_on" in summary and "minimised_as_judged" not in summary:
+        summary["minimised_as_judged"] = _reads_as_judged(summary)
     return record
+
+
+def _reads_as_judged(summary: Record) -> bool:
+    """Tell from the objective's text whether a run that does not say so minimised as judged."""
+    patterns = {"error": re.escape(summary["error"]), "g": r".+ \+ .+", "diversity": "[^,]+"}
+    names = summary["judged_on"].split(", ")
+    names = names[:1] if names[1:] == ["size"] else names
+    pattern = ", ".join(patterns.get(name, re.escape(name)) for name in names)
+    return bool(re.fullmatch(f"{pattern}( at fitted weights)?", summary["objective"]))

@@ -1,4 +1,4 @@
-"""From definitions to the list of runs. Whatever can be refused is refused here."""
+"""From definitions to the list of runs. What can be refused without a pool is refused here."""
 
 import platform
 from collections import Counter
@@ -11,38 +11,29 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from pepd_pymoo._checks import check_count
-from pepd_pymoo.objectives import Metric
+from pepd_pymoo.objectives import Metric, check_settings, name_objectives
 from pepd_pymoo.study._competitor import Budget, Competitor, read_competitor
 from pepd_pymoo.study._defaults import default_competitors
 from pepd_pymoo.study._definition import DefinitionError
-from pepd_pymoo.study._entry import Entry, Settings, new_entry, new_problem, problem_settings
+from pepd_pymoo.study._entry import Entry, Settings, new_entry, problem_settings
 from pepd_pymoo.study._format import Record, key_of
-from pepd_pymoo.study._run import rehearse
-from pepd_pymoo.study._search import pick
-from pepd_pymoo.study._stand_in import PoolKind, without_own_code
 from pepd_pymoo.study.fingerprint import described, fingerprint
 from pepd_pymoo.study.problem import (
     HashedData,
-    Overrides,
+    PoolShape,
     ProblemDefinition,
     StoredPools,
-    TrainedPools,
-    check_trainable,
+    checked_shape,
     load_dataset,
     read_problem,
-    train_pools,
 )
 
 File = str | PathLike[str]
 MOST_RUNS = 1_000_000
 # An exact front is found where that takes seconds: up to so many subsets, and answers to combine.
 MOST_SUBSETS, MOST_ANSWERS = 2**21, 2**32
-SLOW_SUBSET = (
-    2**7
-)  # how many a subset counts for if its weights are fitted, or a function scores it
+SLOW_SUBSET = 2**7  # A subset counts for so many if it has fitted weights or a user's function.
 _RECORDED = "pepd-pymoo pymoo scikit-learn numpy numba scipy pandas moocore joblib matplotlib"
 
 
@@ -55,42 +46,40 @@ class Training(NamedTuple):
     fold: int
     runs: dict[str, tuple[Entry, int]]
     exact_fronts: dict[str, Settings]
+    # On a problem's first split, its runs' keys with its definition, for the trial.
+    first_runs: dict[str, ProblemDefinition]
 
 
 class Plan(NamedTuple):
     trainings: dict[str, Training]
     contents: Record
     code: str  # stands for all the code that workers load
-    has_imported_competitor: bool
+    competitors: list[Competitor]
+    problems: list[ProblemDefinition]
 
 
 class _Prepared(NamedTuple):
-    """A problem that has been loaded, and whose pool can be trained."""
+    """A problem whose rows or predictions have been loaded."""
 
     problem: ProblemDefinition
     dataset: HashedData | StoredPools
+    shape: PoolShape
     settings: Settings
-    kind: PoolKind
-    stand_in: TrainedPools  # as many members as the real pools have
-    n_answers: int  # of one member on the validation rows
-
-    @property
-    def n_members(self) -> int:
-        return self.stand_in.validation.n_members
 
     @property
     def about(self) -> str:
         pool = self.problem.pool
-        work = f"{self.n_members:,} members ({pool.label}) on each split" if pool else "nothing"
+        work = f"{pool.n_members:,} members ({pool.label}) on each split" if pool else "nothing"
         return f"{self.dataset.about}. Trains {work}."
 
-    def is_enumerable(self, yardstick: Settings) -> bool:
-        sizes = range(1, min(yardstick["max_size"] or self.n_members, self.n_members) + 1)
-        used = yardstick["error"], yardstick["diversity"], *yardstick["objectives"]
+    def is_enumerable(self, judged: Settings) -> bool:
+        n_members = self.shape.n_members
+        sizes = range(1, min(judged["max_size"] or n_members, n_members) + 1)
+        used = judged["error"], judged["diversity"], *judged["objectives"]
         calls = any(callable(each) or isinstance(each, Metric) for each in used)
-        effort = SLOW_SUBSET if "weights" in yardstick or calls else 1
-        most = min(MOST_SUBSETS, MOST_ANSWERS // self.n_answers) // effort
-        return all(total <= most for total in accumulate(comb(self.n_members, k) for k in sizes))
+        effort = SLOW_SUBSET if "weights" in judged or calls else 1
+        most = min(MOST_SUBSETS, MOST_ANSWERS // self.shape.n_answers) // effort
+        return all(total <= most for total in accumulate(comb(n_members, k) for k in sizes))
 
 
 def make_plan(
@@ -105,7 +94,7 @@ def make_plan(
     _check_names("problems", [each.name for each in definitions])
     prepared = [_prepare(each, data_dir) for each in definitions]
     if competitors is None:
-        rivals = default_competitors(regression=not all(each.kind.n_classes for each in prepared))
+        rivals = default_competitors(regression=any(each.shape.is_regression for each in prepared))
     _check_names("algorithms", [each.name for each in rivals])
     rivals = [each.with_budget(budget) if budget.termination else each for each in rivals]
     n_splits = sum(each.n_folds for each in definitions)
@@ -123,13 +112,12 @@ def make_plan(
     code = fingerprint(make_plan)  # and so all of this package, with the libraries beneath it
     contents = {"code": code, "settings": settings, "runs": [], "exact_fronts": []}
     loaded = key_of(code, settings["problems"], settings["algorithms"])
-    plan = Plan({}, contents, loaded, any(each.is_imported for each in rivals))
+    plan = Plan({}, contents, loaded, rivals, definitions)
     for each, dump in zip(prepared, settings["problems"], strict=True):
-        entries = [
-            new_entry(rival, description, each.settings)
-            for rival, description in zip(rivals, settings["algorithms"], strict=True)
-        ]
-        _try_entries(each, entries, seeds[0])
+        entries = []
+        for rival, description in zip(rivals, settings["algorithms"], strict=True):
+            with rival.refusing(f"objective (on {each.problem.name})"):
+                entries.append(new_entry(rival, description, each.settings))
         measured = each.settings["costs"] == "bytes"
         source = key_of(each.dataset.digest, dump["pool"], dump["split"], measured, code)
         _add_runs(plan, each, source, entries, seeds)
@@ -140,26 +128,30 @@ def _add_runs(
     plan: Plan, prepared: _Prepared, source: str, entries: list[Entry], seeds: list[int]
 ) -> None:
     problem = prepared.problem
-    yardsticks = {"weights" in entry.yardstick: entry.yardstick for entry in entries}
+    by_weighted = {"weights" in entry.judged: entry.judged for entry in entries}
     exact = {
-        weighted: (key_of(described(yardstick)), yardstick)
-        for weighted, yardstick in yardsticks.items()
-        if prepared.is_enumerable(yardstick)
+        weighted: (key_of(described(judged)), judged)
+        for weighted, judged in by_weighted.items()
+        if prepared.is_enumerable(judged)
     }
-    splits = []
+    pool_keys = {}
     for seed, fold in product(seeds, range(problem.n_folds)):
         pool_key = key_of(source, problem.split and seed, fold)  # Given rows are the same for all.
-        new = Training(problem, prepared.dataset, seed, fold, {}, {})
-        training, split = plan.trainings.setdefault(pool_key, new), {"seed": seed, "fold": fold}
-        splits.append((pool_key, training, split))
-        for weighted, (yardstick_key, yardstick) in exact.items():
-            training.exact_fronts[key := key_of(pool_key, yardstick_key)] = yardstick
-            labels = {"problem": problem.name, **split, "weighted": weighted, "key": key}
-            plan.contents["exact_fronts"].append(labels)
-    for entry, (pool_key, training, split) in product(entries, splits):
-        key = key_of(pool_key, entry.key, split["seed"])
-        training.runs[key] = entry, split["seed"]
-        labels = {"algorithm": entry.competitor.name, **split, "key": key}
+        pool_keys[seed, fold] = pool_key
+        new = Training(problem, prepared.dataset, seed, fold, {}, {}, {})
+        training = plan.trainings.setdefault(pool_key, new)
+        for weighted, (judged_key, judged) in exact.items():
+            key = key_of(pool_key, judged_key)
+            training.exact_fronts[key] = judged
+            labels = {"problem": problem.name, "seed": seed, "fold": fold, "weighted": weighted}
+            plan.contents["exact_fronts"].append(labels | {"key": key})
+    for entry, ((seed, fold), pool_key) in product(entries, pool_keys.items()):
+        key = key_of(pool_key, entry.key, seed)
+        training = plan.trainings[pool_key]
+        training.runs[key] = entry, seed
+        if (seed, fold) == (seeds[0], 0):
+            training.first_runs[key] = problem
+        labels = {"algorithm": entry.competitor.name, "seed": seed, "fold": fold, "key": key}
         plan.contents["runs"].append(problem.labels | labels)
 
 
@@ -178,15 +170,15 @@ def _problem(given: Any) -> ProblemDefinition:
 
 def _prepare(problem: ProblemDefinition, data_dir: File | None) -> _Prepared:
     dataset = load_dataset(problem, data_dir)
-    pools = check_trainable(problem, dataset)
-    kind, n_cells = PoolKind.of(pools.validation), pools.validation.y.size
-    if problem.pool and problem.split:  # The trial had few members and rows, and may lack a class.
-        pools, n_cells = kind.sample(problem.pool.n_members), problem.split.sizes(dataset.strata)[1]
-    with problem.blaming("objective"):
-        settings = problem_settings(problem, pools.validation)
-        _check_costs(problem, pools.validation.n_members)
-    n_answers = n_cells * (kind.n_classes if kind.soft else 1)
-    return _Prepared(problem, dataset, settings, kind, pools, n_answers)
+    shape = checked_shape(problem, dataset)
+    with problem.refusing("objective"):
+        settings = problem_settings(problem, shape.is_regression)
+        check_settings(
+            error=settings["error"], diversity=settings["diversity"], regression=shape.is_regression
+        )
+        name_objectives(settings["objectives"], shape.is_regression)
+        _check_costs(problem, shape.n_members)
+    return _Prepared(problem, dataset, shape, settings)
 
 
 def _check_costs(problem: ProblemDefinition, n_members: int) -> None:
@@ -205,40 +197,8 @@ def _checked_competitor(given: Any) -> Competitor:
         )
     competitor = given if isinstance(given, Competitor) else read_competitor(given)
     competitor = competitor.imported(Path())
-    with competitor.blaming("settings" if competitor.settings else "algorithm"):
-        competitor.check_settings()
-        if not competitor.is_baseline:  # which checks its settings when it runs
-            competitor.new_search()
+    competitor.check()
     return competitor
-
-
-def _try_entries(prepared: _Prepared, entries: list[Entry], seed: int) -> None:
-    for entry in entries:
-        _dry_run(prepared, plain := without_own_code(entry))
-        try:
-            if plain != entry:
-                _dry_run(prepared, entry)
-        except DefinitionError:  # A sound function may fail on a stand-in, so a real pool decides.
-            with prepared.problem.blaming("pool"):
-                pools = train_pools(prepared.problem, prepared.dataset, seed)
-            _dry_run(prepared := prepared._replace(stand_in=pools), entry)
-
-
-def _dry_run(prepared: _Prepared, entry: Entry) -> None:
-    """Take the steps of a run on stand-ins, and blame a fault on the key that caused it."""
-    problem, rival, on = prepared.problem, entry.competitor, f" (on {prepared.problem.name})"
-    first_member = np.eye(1, prepared.n_members, dtype=bool)
-    owner, key = (problem, "") if rival.objective == Overrides() else (rival, on)
-    with problem.blaming("objective"):
-        new_problem(entry.yardstick, prepared.stand_in).scores(first_member)
-    with owner.blaming("objective" + key):
-        searched = new_problem(entry.objective, prepared.stand_in)
-        front = searched.front(first_member)
-    with rival.blaming("pick" + on):
-        pick(front, searched, rival.pick or [])
-    if rival.is_built_in:  # The user's own may need a larger pool, so only its runs can fail.
-        with rival.blaming(("settings" if rival.settings else "algorithm") + on):
-            rehearse(entry, prepared.kind)
 
 
 def _check_names(argument: str, names: list[str]) -> None:

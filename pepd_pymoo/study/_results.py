@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from itertools import groupby, islice
+from itertools import groupby
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -57,7 +57,8 @@ class StudyResults:
         for _, records in groupby(self.records(), lambda each: each[0]["problem"]):
             splits = defaultdict(list)
             for labels, record in records:
-                rows.append(row := {"weighted": False} | labels | record["summary"])
+                row = {"weighted": False} | labels | record["summary"]
+                rows.append(row)
                 if row["status"] == "ok":
                     row["points"] = record["points"]
                     self._add_diversity(row)
@@ -81,9 +82,9 @@ class StudyResults:
 
         The columns are algorithm, seed, fold, size, g, validation_error, test_error, chosen and
         members; and weights, cost, diversity and margin, which are NaN unless they take part.
-        A measure among the problem's objectives has a column of its name.
+        A measure among the problem's objectives, or a competitor's own, has a column of its name.
         """
-        further = _further(record["summary"] for _, record in islice(self.records(problem), 1))
+        further = _further(record["summary"] for _, record in self.records(problem))
         table = self._table(problem, "front", (*FRONT_COLUMNS, *further))
         return table.assign(members=table["members"].map(tuple))
 
@@ -146,8 +147,12 @@ class StudyResults:
 
 
 def _further(summaries: Iterable[Record]) -> list[str]:
-    judged_on = dict.fromkeys(each["judged_on"] for each in summaries)
-    return list({column: None for each in judged_on for column in further_columns(each).values()})
+    """Return the columns of the measures that the problems and the competitors have added."""
+    columns: list[str] = []
+    for summary in summaries:
+        columns += further_columns(summary["judged_on"]).values()
+        columns += summary.get("own_measures", ())
+    return list(dict.fromkeys(columns))
 
 
 def _split(labels: Record) -> tuple[str, int, int]:

@@ -1,57 +1,80 @@
-"""One run, from trained pools to the record that is stored."""
+"""One run, from trained pools to the record that is stored, and the brief trial before it."""
 
 from contextlib import suppress
 from functools import cache
 
+import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from pepd_pymoo.study._competitor import Budget
+from pepd_pymoo.study._definition import naming
 from pepd_pymoo.study._entry import Entry, Settings, new_problem
 from pepd_pymoo.study._format import Record
 from pepd_pymoo.study._indicators import in_box
 from pepd_pymoo.study._record import new_record
-from pepd_pymoo.study._search import prune, search
-from pepd_pymoo.study._stand_in import PoolKind, without_own_code
-from pepd_pymoo.study.problem import TrainedPools
+from pepd_pymoo.study._search import find, pick, run_pruner, run_search
+from pepd_pymoo.study.problem import ProblemDefinition, TrainedPools
 
-_warm: set[tuple[str, PoolKind]] = set()
+TRIAL_BUDGET = Budget(evaluations=20)
+
+# The entries that this process has tried, each with the kind of pool, which decides the kernels.
+tried: set[tuple[object, ...]] = set()
 
 
 def run(entry: Entry, seed: int, pools: TrainedPools) -> Record:
-    with suppress(Exception):  # The real run reports what is wrong.
-        rehearse(entry, PoolKind.of(pools.validation))
-    return _run(entry, seed, pools)
-
-
-def exact_front(yardstick: Settings, pools: TrainedPools) -> Record:
+    # One thread, so that neither sums nor seconds depend on how many runs go at once.
     with _threads().limit(limits=1):
-        problem = new_problem(yardstick, pools)
+        with suppress(Exception):  # The real run reports what is wrong.
+            _trial(entry, seed, pools)
+        problem = new_problem(entry.minimised, pools, entry.competitor.problem)
+        return new_record(entry, problem, find(entry.competitor, problem, seed), pools)
+
+
+def exact_front(judged: Settings, pools: TrainedPools) -> Record:
+    with _threads().limit(limits=1):
+        problem = new_problem(judged, pools)
         points = in_box(problem, problem.pareto_front())
     return {"summary": {"status": "ok"}, "points": points.tolist()}
 
 
-def rehearse(entry: Entry, kind: PoolKind) -> None:
-    """Run briefly on a tiny pool, once per process, so that no clock includes compilation."""
-    if (entry.key, kind) not in _warm:
-        entry = without_own_code(entry)
-        brief = entry.competitor.with_budget(Budget(evaluations=20))
-        objective, yardstick = map(for_sample, (entry.objective, entry.yardstick))
-        _run(Entry(entry.key, brief, objective, yardstick), 0, kind.sample())
-        _warm.add((entry.key, kind))
+def check_entry(
+    definition: ProblemDefinition, entry: Entry, seed: int, pools: TrainedPools
+) -> None:
+    """Refuse a competitor that does not suit a problem, and name the key at fault."""
+    rival = entry.competitor
+    on_problem = f" (on {definition.name})"
+    first_member = np.eye(1, pools.validation.n_members, dtype=bool)
+    with definition.refusing("objective"):
+        new_problem(entry.judged, pools).scores(first_member)
+    with rival.refusing("objective" + on_problem):
+        problem = new_problem(entry.minimised, pools)
+        front = problem.front(first_member)
+    if rival.problem:
+        with rival.refusing("problem" + on_problem):
+            problem = new_problem(entry.minimised, pools, rival.problem)
+            with naming(rival.problem):
+                front = problem.front(first_member)
+    if isinstance(rival.pick, list):  # A function may need a real front.
+        with rival.refusing("pick" + on_problem):
+            pick(front, problem, rival.pick)
+    if rival.is_built_in:  # The user's own may crash, which must cost only its runs.
+        with rival.refusing(rival.key_of_method + on_problem):
+            _trial(entry, seed, pools)
 
 
-def for_sample(settings: Settings) -> Settings:
-    return settings | {"costs": None if settings["costs"] is None else "bytes"}
+def _trial(entry: Entry, seed: int, pools: TrainedPools) -> None:
+    """Run briefly, once in each process, so that no clock includes compilation."""
+    pool = pools.validation
+    n_classes = 0 if pool.is_regression else pool.n_classes
+    kind = entry.key, n_classes, pool.y.ndim, pool.is_soft, pool.member_weights is None
+    if kind in tried:
+        return
+    tried.add(kind)
+    rival = entry.competitor.with_budget(TRIAL_BUDGET)
+    problem = new_problem(entry.minimised, pools, rival.problem)
+    (run_pruner if rival.is_pruner else run_search)(rival, problem, seed)
 
 
 @cache
 def _threads() -> ThreadpoolController:
     return ThreadpoolController()
-
-
-def _run(entry: Entry, seed: int, pools: TrainedPools) -> Record:
-    # One thread, so that neither sums nor seconds depend on how many runs go at once.
-    with _threads().limit(limits=1):
-        find = prune if entry.competitor.is_baseline else search
-        front, chosen, stages = find(entry.competitor, new_problem(entry.objective, pools), seed)
-        return new_record(entry, front, chosen, stages, pools)

@@ -7,13 +7,19 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor
 from itertools import islice
 from typing import Any, NamedTuple, Protocol
+from weakref import WeakKeyDictionary
 
 import joblib
 from joblib.externals.loky import ProcessPoolExecutor
+from numba.core.dispatcher import Dispatcher
 
-from pepd_pymoo.study.fingerprint import digest_own_sources
+from pepd_pymoo.study._definition import describe_error
+from pepd_pymoo.study.fingerprint import digest_own_sources, fingerprint
 
 Task = tuple[str, Callable[[], Any]]
+
+# The fingerprint that each compiled function had when it first went to a cluster.
+_as_sent: WeakKeyDictionary[Dispatcher, str] = WeakKeyDictionary()
 
 
 class Failure(NamedTuple):
@@ -31,7 +37,7 @@ def attempt(key: str, work: Callable[[], Any]) -> tuple[str, Any]:
     try:
         return key, work()
     except (Exception, SystemExit) as error:
-        return key, Failure(f"{type(error).__name__}: {error}")
+        return key, Failure(describe_error(error))
 
 
 class Cores:
@@ -104,8 +110,15 @@ def _end_with(parent: int, _code: str) -> None:
 class Cluster:
     """A Dask client's workers. They need the package, but no access to the study's folder."""
 
-    def __init__(self, client: Any) -> None:
+    def __init__(self, client: Any, compiled: list[Dispatcher]) -> None:
         self._client = client
+        for function in compiled:
+            digest = fingerprint(function)
+            if _as_sent.setdefault(function, digest) != digest:
+                raise ValueError(
+                    f"The workers keep {function.__name__} as numba first compiled it, but "
+                    "something that it reads has changed since. Define the function again."
+                )
         for address, code in client.run(digest_own_sources).items():
             if code != digest_own_sources():
                 raise ValueError(

@@ -11,7 +11,6 @@ from samples import random_pool, random_values
 from pepd_pymoo import Pool
 from pepd_pymoo.baselines import (
     BASELINES,
-    BUDGETED,
     Pruning,
     caruana,
     convex_sparse,
@@ -24,6 +23,7 @@ from pepd_pymoo.baselines import (
 )
 from pepd_pymoo.objectives import Scorer
 
+BUDGETED = ["genetic", "immune", "reinforcement"]
 POOLS = {
     "ordinary": random_pool(n_classes=3),
     "one member": Pool([[0, 1, 1]], [0, 1, 0]),

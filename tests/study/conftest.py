@@ -17,7 +17,7 @@ class TinyStudy:
         self.out = out
         self.rivals = [
             Competitor(name="PEP", algorithm="POSS", objective={"mu": 1}),
-            Competitor(name="PEPD", algorithm="POSS"),
+            Competitor(name="PEPD", algorithm="PEPD"),
             Competitor(name="NSGA-II", algorithm="nsga2", settings={"pop_size": 20}),
             Competitor(name="Caruana", algorithm="caruana"),
         ]

@@ -14,7 +14,7 @@ SMS = 'algorithm = "pymoo.algorithms.moo.sms:SMSEMOA"\nbinary_operators = true\n
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("", "algorithm: this key is missing"),
+        ("", "exactly one of the keys algorithm and pruner"),
         ('algorithm = "POS"', "algorithm: .*Did you mean 'POSS'"),
         ("algorithm = 3", "algorithm: must be a name"),
         ("algorithm = POSS", "not valid TOML"),
@@ -29,10 +29,13 @@ SMS = 'algorithm = "pymoo.algorithms.moo.sms:SMSEMOA"\nbinary_operators = true\n
         ('algorithm = "POSS"\nsettings.seed = 5', "settings: seed is set by the study"),
         ('algorithm = "nsga2"\nsettings.pop_size = 0', "settings: pop_size"),
         ('algorithm = "caruana"\nsettings.metric = "auc"', "settings .on cancer.: metric"),
-        ('algorithm = "kappa"\nsettings.depth = 1', "settings .*depth"),
+        ('algorithm = "kappa"\nsettings.depth = 1', "settings: .*depth"),
         ('algorithm = "kappa"\nbudget.seconds = 1', "budget: kappa ends by itself"),
         ('algorithm = "kappa"\nobjective.mu = 0.5', "objective: kappa"),
-        ('algorithm = "kappa"\npick = ["size"]', "pick: kappa"),
+        ('algorithm = "kappa"\nproblem = "math:sin"', "problem: kappa"),
+        ('algorithm = "POSS"\npick = "size"', "pick: it must be a list of scores"),
+        ('algorithm = "PEP"\nobjective.mu = 0.5', "objective: PEP minimises the error alone"),
+        ('pruner = "math:pi"', "pruner: math defines no pruner"),
         ('algorithm = "POSS"\npick = ["margin"]', "pick .on cancer.: .*got 'margin'"),
         ('algorithm = "POSS"\nobjective.objectives = ["error"]', "objective .*two to four"),
         ('algorithm = "POSS"\nobjective.objectives = ["g", "cost"]', "objective .*needs costs"),
@@ -46,19 +49,21 @@ SMS = 'algorithm = "pymoo.algorithms.moo.sms:SMSEMOA"\nbinary_operators = true\n
         (SMS.replace("true", "false"), "binary_operators"),
     ],
 )
-def test_a_bad_definition_is_refused_before_any_work(tiny, tmp_path, work, text, message):
+def test_a_bad_definition_is_refused_before_any_run(tiny, tmp_path, work, text, message):
     (tmp_path / "bad.toml").write_text(text)
     with pytest.raises(DefinitionError, match=rf"bad\.toml.*{message}"):
         tiny(algorithms=[*tiny.rivals, tmp_path / "bad.toml"])
-    assert work() == (0, 0)
-    assert not tiny.out.exists()
+    assert work() in [(0, 0), (1, 0)]  # at most the first pool
+    assert not (tiny.out / "store" / "study.json").exists()
 
 
-def test_a_bad_last_problem_is_refused_before_any_work(tiny, work):
+def test_a_bad_last_problem_is_refused_before_any_run(tiny, work):
     bad = tiny.problem(name="bad", pool={"recipe": "bagging", "parameters": {"max_depth": -1}})
     with pytest.raises(DefinitionError, match="bad, pool"):
         tiny([tiny.problem(), bad])
-    assert work() == (0, 0)
+    assert work() == (2, 0)
+    tiny()
+    assert work() == (1, 8)  # The sound first pool was kept.
 
 
 @pytest.mark.parametrize(

@@ -15,10 +15,11 @@ from threadpoolctl import threadpool_info
 
 from pepd_pymoo import POSS, EnsemblePruningProblem, Pool
 from pepd_pymoo.algorithms import binary_operators, nsga2
-from pepd_pymoo.baselines import BASELINES, BUDGETED
+from pepd_pymoo.baselines import BASELINES
 from pepd_pymoo.study import Competitor, _compare, default_competitors
 from pepd_pymoo.study.problem import load_dataset, train_pools
 
+BUDGETED = ["genetic", "immune", "reinforcement"]
 EVERYONE = [
     Competitor(name=name, algorithm=name)
     for name in ["POSS", "POSSPlus", "nsga2", "spea2", *BASELINES]
@@ -39,8 +40,8 @@ def share_dominated(sizes, errors, limit):
     "changes",
     [
         {},
-        {"objective": {"max_size": 5, "diversity": "entropy"}},
-        {"objective": {"diversity": "fidelity"}},
+        {"objective": {"max_size": 5, "mu": 1, "diversity": "entropy"}},
+        {"objective": {"mu": 1, "diversity": "fidelity"}},
         {"data": {"sklearn": "wine"}, "pool": {"recipe": "boosting", "size": 9}},
         {"pool": {"size": 9, "recipe": "bagging", "learner": "knn", "voting": "own"}},
     ],
@@ -60,7 +61,7 @@ def test_scores_match_their_plain_definitions(tiny, changes):
         masks = [mask_of(validation, members) for members in front["members"]]
         errors = np.array([plain.error(validation, mask) for mask in masks])
         test_errors = np.array([plain.error(test, mask) for mask in masks])
-        mu = 1 if run.algorithm in ("PEP", "k") else 0.5
+        mu = 0.5 if run.algorithm == "PEPD" else 1
         penalties = [plain.penalty(validation, m, measure) for m in masks]
         g = mu * errors + (1 - mu) * np.array(penalties)
         assert front["g"].tolist() == pytest.approx(g)
@@ -166,8 +167,9 @@ def test_an_object_of_pymoos_runs_and_is_left_as_it_was(tiny):
     assert warnings.filters == filters
 
 
-def test_default_searches_share_a_budget_and_all_but_two_an_objective():
+def test_default_searches_share_a_budget_and_all_but_two_minimise_what_they_are_judged_on(tiny):
     searches = [each for each in default_competitors() if each.takes_budget]
     assert len({each.budget.evaluations for each in searches}) == 1
-    mixed = {each.name for each in searches if each.objective.mu != 1}
-    assert mixed == {"POSS (PEPD, mu=0.5)", "POSSPlus (Brier and fidelity)"}
+    runs = tiny(tiny.stored(), searches, seeds=1).runs
+    others = runs.loc[~runs["minimised_as_judged"], "algorithm"]
+    assert set(others) == {"POSS (PEPD, mu=0.5)", "POSSPlus (Brier and fidelity)"}

@@ -9,7 +9,6 @@ import pytest
 from pepd_pymoo.study._definition import DefinitionError
 from pepd_pymoo.study.problem import (
     ProblemDefinition,
-    check_trainable,
     load_dataset,
     problem_for_file,
     read_problem,
@@ -36,7 +35,6 @@ def test_the_ready_problems_have_distinct_names_and_survive_a_dump():
 def test_each_example_recipe_gives_an_accurate_pool_of_differing_members(path):
     problem = read_problem(path)
     dataset = load_dataset(problem)
-    check_trainable(problem, dataset)
     validation, test, _ = train_pools(problem, dataset, 0)
     assert validation.names == test.names
     assert test.n_members == problem.pool.n_members
@@ -95,16 +93,11 @@ def test_each_example_recipe_gives_an_accurate_pool_of_differing_members(path):
         (BAGGING + 'learner = "c45"\nparameters = { minNumObj = 0 }', "parameters.minNumObj: "),
     ],
 )
-def test_a_fault_is_refused_with_its_file_and_key(tmp_path, text, message):
+def test_a_fault_is_refused_with_its_file_and_key(tiny, tmp_path, text, message):
     path = tmp_path / "bad.toml"
     path.write_text(text)
-
-    def prepare():
-        problem = read_problem(path)
-        check_trainable(problem, load_dataset(problem))
-
     with pytest.raises(DefinitionError, match=f"^{re.escape(str(path))}.*{message}"):
-        prepare()
+        tiny(path)
 
 
 def test_a_file_is_found_beside_its_definition_as_windows_saves_it(tmp_path):

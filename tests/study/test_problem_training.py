@@ -19,7 +19,6 @@ from pepd_pymoo.study.problem import (
     HashedData,
     ProblemDefinition,
     _weka,
-    check_trainable,
     load_dataset,
     read_problem,
     train_pools,
@@ -67,7 +66,6 @@ def test_a_split_is_stratified_and_trains_on_every_class(seed):
 @pytest.mark.parametrize("recipe", ["bagging", "subspaces"])
 def test_held_out_rows_teach_the_members_nothing(messy, recipe, learner):
     definition = problem(recipe, learner=learner, size=6, voting="own")
-    check_trainable(definition, messy)
     X, test_rows = messy.X.copy(), parts(messy, 3).test
     X.loc[test_rows, ["mass", "empty"]] = 1e6
     X["colour"] = X["colour"].cat.set_categories(["0", *X["colour"].cat.categories])
@@ -166,9 +164,9 @@ def test_voting_is_a_setting(messy, voting):
     assert (pool.probabilities is None) == (voting == "hard")
 
 
-def test_a_setting_that_needs_many_rows_is_not_refused():
+def test_a_setting_that_needs_many_rows_is_not_refused(tiny):
     definition = problem("bagging", "breast_cancer", learner="knn", parameters={"n_neighbors": 300})
-    assert check_trainable(definition, load_dataset(definition)).test.n_samples == 114
+    assert tiny(definition, tiny.rivals[3], seeds=1).runs["status"].tolist() == ["ok"]
 
 
 def python(script):
@@ -177,11 +175,11 @@ def python(script):
     return done.stdout.decode()
 
 
-def test_missing_weka_is_refused_with_the_fix(monkeypatch, messy):
+def test_missing_weka_is_refused_with_the_fix(monkeypatch, tiny):
     monkeypatch.setattr(_weka, "find_spec", lambda name: None)
     monkeypatch.setattr(_weka, "java", lambda name: _weka._start.__wrapped__())
     with pytest.raises(ValueError, match=r"pool: .*pepd-pymoo\[weka\]"):
-        check_trainable(problem("bagging", learner="c45"), messy)
+        tiny(problem("bagging", learner="c45"))
 
 
 @needs_weka

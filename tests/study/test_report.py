@@ -19,7 +19,7 @@ from matplotlib.font_manager import fontManager, get_font
 from scipy import stats
 
 from pepd_pymoo import Pool
-from pepd_pymoo.study import Competitor, read_study
+from pepd_pymoo.study import Competitor, read_problem, read_study
 from pepd_pymoo.study.report import _figures, report_files
 from pepd_pymoo.study.report._canvas import _SETTINGS, Picture
 from pepd_pymoo.study.report._sample import Sample
@@ -56,7 +56,7 @@ def made_up(problems, algorithms, n_seeds=2, points=(), noise=0.01):
             | {"hypervolume": 1 - error / 3, "test_hypervolume": 1 - error}
             | {"igd_plus": error / 9, "igd_reference": "best known", "pool_test_error": 0.2}
             | {"error": "zero_one", "judged_on": "error, size", "weighted": False}
-            | {"diversity_measure": "disagreement"}
+            | {"diversity_measure": "disagreement", "minimised_as_judged": True}
         )
     fronts, traces = pd.DataFrame(fronts), pd.DataFrame(traces)
     return SimpleNamespace(
@@ -240,9 +240,9 @@ def test_a_crowd_is_spread_over_figures_with_plain_names(crowd):
     assert "not all given the same budget" in words(files)
 
 
-def test_the_page_opens_with_the_fronts_and_its_tables_are_narrow(crowd):
+def test_the_page_opens_with_the_test_error_and_its_tables_are_narrow(crowd):
     page = crowd[0]["report.html"].decode()
-    assert re.search("<table|<img [^>]*", page)[0].endswith('problem-breast_cancer-fronts"')
+    assert re.search("<img|tables/[^.]*", page)[0] == "tables/test-error"
     assert max(row.count("</t") - 1 for row in re.findall("<tr>.*?</tr>", page, re.S)) <= 14
 
 
@@ -319,6 +319,11 @@ def test_a_study_with_nothing_in_common_still_gets_a_page(condition):
     assert "There is nothing to test" in text
 
 
+def holm(p):
+    """Each p counts once for every p that is no smaller, and none may overtake a larger one."""
+    return np.array([min(max(q * (p >= q).sum() for q in p[p <= own]), 1) for own in p])
+
+
 def latex_rows(files, stem):
     lines = files[f"tables/{stem}.tex"].decode().splitlines()
     return [line.removesuffix(r" \\").split(" & ") for line in lines if " & " in line]
@@ -360,6 +365,56 @@ def test_marks_need_enough_seeds_and_folds_are_no_seeds(n_folds, tally):
     assert latex_rows(files, "hypervolume")[-1][1:] == ["control", tally]
 
 
+@pytest.mark.usefixtures("_no_figures")
+def test_the_main_table_agrees_with_scipy():
+    results = made_up(datasets(8), list("ABCD"), n_seeds=10, points=list("ABCD"))
+    rng = np.random.default_rng(0)
+    errors = rng.normal(0.3, 0.01, (8, 4, 10)) + rng.normal(0, 0.015, (8, 4, 1))
+    errors[:, 0] += 0.04
+    results.runs["test_error"] = errors.ravel()
+    files = dict(report_files(results, control="D"))
+    _, *rows, means, records, p_values = latex_rows(files, "test-error")
+    expected = []
+    for problem in errors:
+        t = stats.ttest_rel(problem[:3], problem[[3] * 3], axis=1).statistic
+        t *= np.sqrt(0.1 / (0.1 + 0.2 / 0.8))  # Nadeau and Bengio's correction
+        differs = holm(2 * stats.t.sf(abs(t), 9)) < 0.05
+        expected.append(np.where(differs, np.where(t < 0, "+", "$-$"), r"$\approx$").tolist())
+    assert [[cell.split()[-1] for cell in row[1:4]] for row in rows] == expected
+    assert len(set(np.ravel(expected))) == 3
+
+    def numbers(row):
+        return [float(re.search(r"[\d.]+", cell)[0]) for cell in row[1:4]]
+
+    gains = errors.mean(axis=2)[:, [3]] - errors.mean(axis=2)[:, :3]
+    assert numbers(means) == pytest.approx(100 * errors.mean(axis=(0, 2))[:3], abs=0.005)
+    assert records[1:] == [*(f"{n}/0/{8 - n}" for n in (gains > 0).sum(axis=0)), "control"]
+    assert numbers(p_values) == pytest.approx(holm(stats.wilcoxon(gains).pvalue), abs=0.0005)
+
+
+@pytest.mark.usefixtures("_no_figures")
+def test_hypervolume_ranks_and_marks_only_searches_that_minimised_it():
+    results = made_up(datasets(1), list("ABC"), n_seeds=6, points=list("ABC"))
+    results.runs["minimised_as_judged"] = results.runs["algorithm"] != "A"
+    files = dict(report_files(results))
+    _, row, tallies = latex_rows(files, "hypervolume")
+    assert tallies[1:] == ["n/a", "control", "0/1/0"]
+    assert ["textbf" in cell for cell in row[1:]] == [False, True, False]
+    assert [row[0] for row in latex_rows(files, "igd-plus-wins")[1:]] == ["B", "C"]
+    assert latex_rows(files, "test-error-wins")[1][0] == "A"
+
+
+@pytest.mark.usefixtures("_no_figures")
+def test_the_papers_files_show_entropy(tiny):
+    root = Path(__file__).parents[2]
+    objective = read_problem(root / "problems/paper/heart-knn.toml").objective
+    rivals = [root / f"algorithms/paper/{name}.toml" for name in ("pepd-disagreement", "full")]
+    results = tiny(tiny.stored(objective=objective), rivals, seeds=1)
+    header, _, full = latex_rows(dict(report_files(results)), "overview")
+    assert f"{results.runs['entropy'][1]:.3f}" in full[header.index("Entropy")]
+    assert set(results.runs["judged_on"]) == {"error, size"}
+
+
 def test_an_unknown_control_is_refused_before_any_run(tiny):
     with pytest.raises(ValueError, match=r"control.*PEPD"):
         tiny(tiny.stored(), control="nobody")
@@ -387,7 +442,6 @@ def test_diversity_is_by_the_measure_that_the_study_used(tiny, problems, rivals,
     assert results.runs["diversity"][1] == pytest.approx(of_all)
     page = words({"report.html": (tiny.out / "report.html").read_bytes()})
     assert f"Diversity penalty ({used})" in page
-    assert "not told apart from All" in page
 
 
 @pytest.fixture
@@ -445,7 +499,7 @@ def test_one_diverged_error_does_not_flatten_the_fronts(figures):
 @pytest.mark.parametrize("store", ["format-1", "format-2"])
 def test_an_earlier_store_gets_a_report_with_its_diversity(store):
     files = dict(report_files(read_study(Path(__file__).with_name(store))))
-    assert "Diversity penalty (" in words(files)
+    assert re.search(r"Diversity penalty \(|Entropy", words(files))
     assert "tables/igd-plus.tex" in files
 
 

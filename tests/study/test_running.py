@@ -12,7 +12,7 @@ import pytest
 
 from pepd_pymoo.study import Competitor, _compare, read_study
 
-# Trouble starts on pools of the study's size, so the warm-up on a smaller one passes.
+# Trouble comes on one seed, and only on pools of fourteen members.
 TROUBLE = """
 import os, time
 from pepd_pymoo.algorithms import nsga2
@@ -69,9 +69,9 @@ def test_a_competitor_that_exits_while_it_is_made_is_named(tiny, tmp_path, code)
 
 def test_failed_training_fails_only_its_runs(tiny, monkeypatch):
     train = _compare.train_pools
-    monkeypatch.setattr(_compare, "train_pools", lambda *args: train(*args) if args[2] else 1 / 0)
+    monkeypatch.setattr(_compare, "train_pools", lambda *args: 1 / 0 if args[2] else train(*args))
     results = tiny()
-    assert results.runs["status"].tolist() == ["failed", "ok"] * 4
+    assert results.runs["status"].tolist() == ["ok", "failed"] * 4
     assert results.failed["message"].str.startswith("Training failed. ZeroDivision").all()
 
 

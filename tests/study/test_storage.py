@@ -41,8 +41,8 @@ def test_finished_runs_need_no_pool_and_no_name(tiny, work):
 
 
 def test_problems_that_differ_in_the_objective_share_their_pools(tiny, work):
-    results = tiny([tiny.problem(), tiny.problem(name="other", objective={"mu": 0.9})])
-    assert work() == (2, 12)  # PEP and Caruana do not depend on the problem's mu
+    results = tiny([tiny.problem(), tiny.problem(name="other", objective={"max_size": 9})])
+    assert work() == (2, 16)
     assert len(results.runs) == 16
 
 
@@ -182,6 +182,12 @@ def test_every_format_opens_whole(version):
         pd.testing.assert_frame_equal(written, table[written.columns])
     assert results.settings == json.loads((folder / "settings.json").read_text())
     assert b"wine" in dict(report.report_files(results))["report.html"]
+
+
+def test_an_earlier_format_tells_from_its_text_which_searches_minimised_as_judged():
+    assert not read_study(FIRST_FORMAT).runs["minimised_as_judged"].any()  # PEPD, judged on error
+    runs = read_study(FIRST_FORMAT.with_name("format-2")).runs
+    assert runs["minimised_as_judged"].tolist() == (runs["objective"] != "own rule").tolist()
 
 
 def test_the_first_format_gains_the_new_columns(tmp_path):

@@ -16,6 +16,9 @@ from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any, NamedTuple
 
+from numba.core.dispatcher import Dispatcher
+from numba.extending import is_jitted
+
 from pepd_pymoo.objectives import Metric, Pairwise
 from pepd_pymoo.study.fingerprint._sources import FOUNDATION, digest_sources
 
@@ -55,24 +58,46 @@ def fingerprint(value: Any) -> str:
     The user's own functions, classes and modules also count by their content. A script may have
     set their variables, and what it or a notebook defines belongs to no package.
     """
-    digest, seen, waiting = hashlib.sha256(), dict[int, Any](), [value]
+    digest = hashlib.sha256()
     origins: set[_Origin] = set()
-    while waiting:
-        part = waiting.pop()
+    for part in _walk(value):
         if isinstance(part, _PLAIN):
             digest.update(repr(part).encode() + b"\0")
         elif isinstance(part, _Origin):
             origins.add(part)
-            waiting.append(part.module)
-        elif type(part) is tuple:
-            waiting += [len(part), *part]
-        elif id(part) not in seen:
-            seen[id(part)] = part  # held, so that its id is not used again
-            waiting.append(tuple(_parts(part)))
     files = {file for module, file in origins if module == _LONE_FILE and file}
     packages = {module.partition(".")[0] for module, _ in origins}
     digest.update(digest_sources(filter(str.isidentifier, packages), files).encode())
     return digest.hexdigest()
+
+
+def compiled_functions(value: object) -> list[Dispatcher]:
+    """Return the user's numba functions that a value can call, each after those that it calls."""
+
+    def reached_from(start: object) -> list[Dispatcher]:
+        compiled = filter(is_jitted, _walk(start))
+        return [each for each in compiled if not _is_library(each.__module__)]
+
+    return sorted(reached_from(value), key=lambda function: len(reached_from(function)))
+
+
+def _walk(value: object) -> Iterator[Any]:
+    """Yield a value and all that it holds or refers to, in an order that any process repeats."""
+    seen = {}
+    waiting = [value]
+    while waiting:
+        part = waiting.pop()
+        if isinstance(part, _PLAIN):
+            yield part
+        elif isinstance(part, _Origin):
+            yield part
+            waiting.append(part.module)
+        elif type(part) is tuple:
+            waiting += [len(part), *part]
+        elif id(part) not in seen:
+            yield part
+            seen[id(part)] = part  # held, so that its id is not used again
+            waiting.append(tuple(_parts(part)))
 
 
 def _parts(value: Any) -> Iterator[Any]:

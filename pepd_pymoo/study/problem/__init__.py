@@ -10,15 +10,16 @@ from pepd_pymoo.study.problem._problem import (
     problem_for_file,
     read_problem,
 )
-from pepd_pymoo.study.problem._training import TrainedPools, check_trainable, train_pools
+from pepd_pymoo.study.problem._training import PoolShape, TrainedPools, checked_shape, train_pools
 
 __all__ = [
     "HashedData",
     "Overrides",
+    "PoolShape",
     "ProblemDefinition",
     "StoredPools",
     "TrainedPools",
-    "check_trainable",
+    "checked_shape",
     "load_dataset",
     "pool_arrays",
     "pool_from",

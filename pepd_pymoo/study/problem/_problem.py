@@ -45,7 +45,6 @@ class Overrides(Definition):
 class ObjectiveSettings(Overrides):
     """The ``[objective]`` table of a problem: keywords of `EnsemblePruningProblem`."""
 
-    mu: Annotated[float, Field(ge=0, le=1)] = 0.5
     max_size: PositiveInt | None = None
     costs: list[float] | dict[str, float] | Literal["bytes"] | None = None
 
@@ -75,8 +74,8 @@ class ProblemDefinition(Definition):
     --------
     >>> pool = {"recipe": "bagging", "learner": "knn"}
     >>> problem = ProblemDefinition(name="wine-knn", data={"sklearn": "wine"}, pool=pool)
-    >>> problem.data.name, problem.pool.label, problem.objective.mu
-    ('wine', 'bagging of k-NN', 0.5)
+    >>> problem.data.name, problem.pool.label
+    ('wine', 'bagging of k-NN')
     >>> ProblemDefinition(name="mine", predictions=Pool([[0, 1], [1, 1]], [0, 1])).split.test
     0.5
     """
@@ -156,7 +155,7 @@ def problem_for_file(
     predictions: bool = False,
     folds: int | None = None,
 ) -> ProblemDefinition:
-    """Return the default problem for a file: 100 trees, and the paper's objective.
+    """Return the default problem for a file: 100 trees, judged on error and size.
 
     With `predictions`, the columns are the members' answers, and nothing is trained.
 
@@ -193,10 +192,10 @@ def load_dataset(
     if folder and not folder.is_dir():
         raise DefinitionError(f"{folder}: there is no such folder (--data).")
     if definition.predictions:
-        with definition.blaming("predictions"):
+        with definition.refusing("predictions"):
             return definition.predictions.load()
     assert definition.data
-    with definition.blaming("data"):
+    with definition.refusing("data"):
         dataset = definition.data.load(folder)
         if dataset.X.columns.empty:
             raise ValueError("no column is left to learn from.")

@@ -2,12 +2,11 @@
 
 import io
 import pickle
-import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 from time import perf_counter
 from types import FunctionType
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,10 +18,8 @@ from pepd_pymoo.study.problem._arrays import pool_arrays, pool_from
 from pepd_pymoo.study.problem._data import HashedData
 from pepd_pymoo.study.problem._predictions import StoredPools
 from pepd_pymoo.study.problem._problem import ProblemDefinition
-from pepd_pymoo.study.problem._recipes import Recipe, SizedRecipe
+from pepd_pymoo.study.problem._recipes import Recipe
 from pepd_pymoo.study.problem._table import EncodedData
-
-TRIAL_ROWS = 200
 
 
 @dataclass(frozen=True)
@@ -95,30 +92,32 @@ def _count_bytes(model: Any) -> int:
     return file.tell()
 
 
-def check_trainable(
-    definition: ProblemDefinition, dataset: HashedData | StoredPools
-) -> TrainedPools:
-    """Refuse a problem that `train_pools` would fail on, and return the pools of a trial.
+class PoolShape(NamedTuple):
+    """What is known of a problem's pools before any is trained."""
 
-    Learners check their parameters' values only while fitting, so each distinct setting is tried
-    on a sample of the rows.
+    n_members: int
+    n_answers: int  # of one member on the validation rows
+    is_regression: bool
 
-    Raises
-    ------
-    DefinitionError
-        With the file and the key at fault.
-    """
-    with definition.blaming("split"):
-        _, *n_held_out = definition.split.sizes(dataset.strata) if definition.split else (0, 0)
-        if isinstance(dataset, StoredPools):
-            return train_pools(definition, dataset, seed=0)
-    assert definition.pool
-    with definition.blaming("pool"):
-        _check_limits(definition.pool, max(n_held_out), len(set(dataset.strata)))
-        one = {"size": 1} if isinstance(definition.pool, SizedRecipe) else {}
-        trial = definition.model_copy(update={"pool": definition.pool.model_copy(update=one)})
-        # A sample can be too small for a sound setting, so only all the rows can refuse one.
-        return _on_a_sample(trial, dataset) or train_pools(trial, dataset, seed=0)
+
+def checked_shape(definition: ProblemDefinition, dataset: HashedData | StoredPools) -> PoolShape:
+    """Refuse a split that leaves too few rows, and a pool that would be too large."""
+    n_validation = n_test = len(dataset.strata)
+    if definition.split:
+        with definition.refusing("split"):
+            _, n_validation, n_test = definition.split.sizes(dataset.strata)
+    if isinstance(dataset, StoredPools):
+        pool = dataset.pool
+        width = pool.n_outputs * (pool.n_classes if pool.is_soft else 1)
+        return PoolShape(pool.n_members, n_validation * width, pool.is_regression)
+
+    recipe = definition.pool
+    assert recipe
+    n_classes = len(set(dataset.strata))
+    with definition.refusing("pool"):
+        _check_limits(recipe, max(n_validation, n_test), n_classes)
+    width = n_classes if recipe.voting == "own" else 1
+    return PoolShape(recipe.n_members, n_validation * width, dataset.y.dtype == float)
 
 
 def _check_limits(recipe: Recipe, n_rows: int, n_classes: int) -> None:
@@ -129,13 +128,3 @@ def _check_limits(recipe: Recipe, n_rows: int, n_classes: int) -> None:
     for what, amount, limit in amounts:
         if amount > limit:
             raise ValueError(f"it has {amount:,} {what}; the limit is {limit:,}. Make it smaller.")
-
-
-def _on_a_sample(definition: ProblemDefinition, dataset: HashedData) -> TrainedPools | None:
-    rows = np.random.default_rng(0).permutation(len(dataset.y))[:TRIAL_ROWS]
-    sample = dataset._replace(X=dataset.X.iloc[rows], y=dataset.y[rows])
-    try:
-        with warnings.catch_warnings(action="ignore"):  # They would be about the sample.
-            return train_pools(definition, sample, seed=0) if len(set(sample.y)) > 1 else None
-    except ValueError:
-        return None

@@ -19,11 +19,12 @@ from matplotlib.lines import Line2D
 from matplotlib.text import Text
 from matplotlib.ticker import EngFormatter, LogLocator, MaxNLocator, NullLocator
 
-from pepd_pymoo.plotting import choose_fonts
+from pepd_pymoo.plotting._fonts import choose_fonts, use_trimmed_fonts
 
 WIDTH = 3.3  # 84 mm
 LINE = 0.125  # the height of a line of text
 _LEFT, _RIGHT, _GAP, _BELOW = 0.56, 0.16, 0.14, 0.38
+_LABEL_LEFT, _LABEL_BELOW = 0.41, 0.19
 _SETTINGS: Any = {
     "font.size": 7.5,
     "axes.labelsize": 8,
@@ -69,11 +70,22 @@ def picture(stem: str, draw: Callable[..., Figure], *arguments: Any) -> Picture:
     with matplotlib.rc_context(_SETTINGS), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         figure = draw(*arguments)
-        undrawn = choose_fonts(figure.findobj(Text))  # The page has one note about them.
+        for ax in figure.axes:
+            _fix_ticks(ax)
+        texts = figure.findobj(Text)
+        undrawn = choose_fonts(texts)  # The page has one note about them.
         figure.savefig(svg, format="svg", metadata={"Date": None})
+        use_trimmed_fonts([text for text in texts if text.get_visible() and text.get_text()])
         figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
     source = f"data:image/svg+xml;base64,{base64.b64encode(svg.getvalue()).decode()}"
     return Picture(stem, source, pdf.getvalue(), undrawn)
+
+
+def _fix_ticks(ax: Axes) -> None:
+    """Choose the ticks once. matplotlib would do so at every drawing, also outside the view."""
+    for axis in ax.xaxis, ax.yaxis:
+        low, high = sorted(axis.get_view_interval())
+        axis.set_ticks([tick for tick in axis.get_majorticklocs() if low <= tick <= high])
 
 
 def text_width(text: str) -> int:
@@ -88,29 +100,42 @@ def wrapped(name: str, width: int) -> str:
 
 
 def panels(
-    titles: list[str], n_columns: int, height: float, legend: Mapping[str, dict[str, Any]]
+    titles: list[str],
+    n_columns: int,
+    height: float,
+    legend: Mapping[str, dict[str, Any]],
+    shares_x: bool = False,
 ) -> tuple[Figure, list[Axes]]:
-    """Return a panel per title, each row with room for an axis label, above a legend of styles."""
+    """Return a panel per title, above a legend of styles.
+
+    Each has room for a horizontal axis, or with `shares_x` only the lowest of each column.
+    """
     n_rows = math.ceil(len(titles) / n_columns)
     titles = [wrapped(title, 42 // n_columns) for title in titles]
     labels = [wrapped(name, 42) for name in legend]
     per_row = 2 if max(map(text_width, labels), default=0) <= 19 else 1
     n_lines = math.ceil(sum(map(count_lines, labels)) / per_row)
-    below, above = 1.12 * LINE * n_lines + 0.04, 0.06 + LINE * max(map(count_lines, titles))
-    pitch = above + height + _BELOW
-    total = below + n_rows * pitch
+    below = 1.12 * LINE * n_lines + 0.04
+    above = 0.06 + LINE * max(map(count_lines, titles))
+    pitch = above + height + (0.04 if shares_x else _BELOW)
+    total = below + _BELOW + above + height + (n_rows - 1) * pitch
 
-    figure, axes = Figure(figsize=(WIDTH, total)), []
+    figure = Figure(figsize=(WIDTH, total))
+    axes = []
     width = (WIDTH - _LEFT - _RIGHT + _GAP) / n_columns - _GAP
     for number, title in enumerate(titles):
         row, column = divmod(number, n_columns)
-        left, bottom = _LEFT + column * (width + _GAP), total - (row + 1) * pitch + _BELOW
+        left = _LEFT + column * (width + _GAP)
+        bottom = total - row * pitch - above - height
         box = left / WIDTH, bottom / total, width / WIDTH, height / total
         ax = figure.add_axes(box, axisbelow=True)
         ax.set_title(title, y=1, pad=3)
         ax.grid(color="0.93", linewidth=0.5)
         ax.spines[["top", "right"]].set_visible(False)
-        ax.tick_params(labelleft=column == 0)
+        ax.tick_params(labelleft=column == 0, left=False, bottom=False)
+        ax.tick_params(labelbottom=not shares_x or number >= len(titles) - n_columns)
+        ax.xaxis.set_label_coords(0.5, -_LABEL_BELOW / height)
+        ax.yaxis.set_label_coords(-_LABEL_LEFT / width, 0.5)
         for axis, length in (ax.xaxis, width / 1.5), (ax.yaxis, height):
             axis.set_major_locator(MaxNLocator(round(1 + 3.6 * length), steps=[1, 2, 5, 10]))
             axis.set_major_formatter(partial(_tick_text, axis))

@@ -22,10 +22,8 @@ def mean_front(fronts: pd.DataFrame) -> tuple[Floats, Floats, Floats]:
     The best subset is the one of least validation error, and of least x among equals, so test
     rows choose nothing. The limits start where every split has a subset.
     """
-    splits = []
-    for _, front in fronts.groupby("split"):
-        points = front[["x", "validation_error", "test_error"]].to_numpy(float)
-        splits.append(points[moocore.is_nondominated(points[:, :2])])
+    splits = _by_split(fronts, ["x", "validation_error", "test_error"])
+    splits = [points[moocore.is_nondominated(points[:, :2])] for points in splits]
     limits = np.unique(np.concatenate(splits)[:, 0])
     limits = limits[limits >= max(points[:, 0].min() for points in splits)]
     _, validation, test = np.mean([_latest(points, limits) for points in splits], axis=0).T
@@ -49,12 +47,18 @@ def courses(traces: pd.DataFrame, unit: str) -> tuple[Floats, Floats]:
 
     The amounts start where every split has a front. A finished run keeps its last value.
     """
-    splits = [trace[[unit, "hypervolume"]].to_numpy(float) for _, trace in traces.groupby("split")]
+    splits = _by_split(traces, [unit, "hypervolume"])
     start, end = (max(points[row, 0] for points in splits) for row in (0, -1))
     if end <= 0:
         return np.empty(0), np.empty(0)  # a logarithmic axis has no place for it
     amounts = np.geomspace(start or end / 1000, end, _STEPS).clip(start, end)
     return amounts, np.array([_latest(points, amounts)[:, 1] for points in splits])
+
+
+def _by_split(table: pd.DataFrame, columns: list[str]) -> list[Floats]:
+    points = np.column_stack([table[name].to_numpy(float) for name in columns])
+    splits = table["split"].to_numpy()
+    return [points[splits == split] for split in np.unique(splits)]
 
 
 def _latest(points: Floats, limits: Floats) -> Floats:

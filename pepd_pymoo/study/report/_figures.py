@@ -1,7 +1,7 @@
 """The report's figures. `styles` maps each algorithm that a figure shows to its line style."""
 
 import math
-from collections.abc import Container, Iterable
+from collections.abc import Container
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from pepd_pymoo.plotting._steps import draw_background, draw_staircase
 from pepd_pymoo.study.report._canvas import (
     LINE,
     WIDTH,
@@ -34,29 +35,27 @@ class View(NamedTuple):
     error_label: str
     logarithmic: bool
     choices: pd.DataFrame  # the mean x, validation error and test error of each one's pick
-    curves: dict[str, tuple[Floats, Floats, Floats]]  # from `mean_front`
+    fronts: dict[str, Floats]  # from `mean_front`
     surfaces: dict[str, list[Floats]]  # from `attainment_surfaces`
 
 
 def draw_fronts(view: View, styles: Styles) -> Figure:
     """Draw mean fronts as lines and mean choices as markers, on validation and on test rows."""
     titles = [f"{view.title}: {rows} rows" for rows in ("validation", "test")]
-    figure, axes = panels(titles, 1, 1.35, _legend(styles, view.curves))
-    own = {name: curve for name, curve in view.curves.items() if name in styles}
-    xs = np.concatenate([view.choices["x"][list(styles)], *(curve[0] for curve in own.values())])
-    for part, ax in enumerate(axes, start=1):
+    figure, axes = panels(titles, 1, 1.35, _legend(styles, view.fronts))
+    own_fronts = [view.fronts[name] for name in styles if name in view.fronts]
+    xs = np.concatenate([view.choices["x"][list(styles)], *(each[:, 0] for each in own_fronts)])
+    for column, ax in enumerate(axes, start=1):
         span_across(ax, xs.min(), xs.max(), logarithmic=view.logarithmic)
         right = ax.get_xlim()[1]
-        stairs = {
-            n: _staircase(np.column_stack([c[0], c[part]]), right) for n, c in view.curves.items()
-        }
+        fronts = {name: front[:, [0, column]] for name, front in view.fronts.items()}
         for name, style in styles.items():
             choice = view.choices.loc[name].to_numpy()
-            ax.plot(choice[0], choice[part], zorder=3, **style)
-            if name in own:
-                ax.plot(*stairs.pop(name).T, markevery=[], **style)
+            ax.plot(choice[0], choice[column], zorder=3, **style)
+            if name in fronts:
+                draw_staircase(ax, fronts.pop(name), right, markevery=[], **style)
         span_upwards(ax, *ax.dataLim.intervaly)
-        _draw_others(ax, stairs.values())
+        draw_background(ax, fronts.values(), right)
         ax.set(xlabel=view.x_label, ylabel=view.error_label)
     return figure
 
@@ -64,16 +63,20 @@ def draw_fronts(view: View, styles: Styles) -> Figure:
 def draw_attainment(view: View, styles: Styles) -> Figure:
     """Draw a panel per algorithm: its band from best to worst, before the others' medians."""
     n_columns = min(len(styles), 2)
-    figure, axes = panels(list(styles), n_columns, 0.85 if len(styles) > 2 else 1.5, {})
+    figure, axes = panels(
+        list(styles), n_columns, 0.85 if len(styles) > 2 else 1.5, {}, shares_x=True
+    )
     points = np.vstack([surface for name in styles for surface in view.surfaces[name]])
     for ax, (name, style) in zip(axes, styles.items(), strict=True):
         span_across(ax, points[:, 0].min(), points[:, 0].max(), logarithmic=view.logarithmic)
         span_upwards(ax, points[:, 1].min(), points[:, 1].max())
-        right, top = ax.get_xlim()[1], ax.get_ylim()[1]
-        best, median, worst = (_staircase(each, right, top) for each in view.surfaces[name])
-        _draw_others(ax, (_staircase(each[1], right) for each in view.surfaces.values()))
-        ax.fill(*np.vstack([best, worst[::-1]]).T, color=style["color"], alpha=0.2, linewidth=0)
-        ax.plot(*median.T, color=style["color"], linewidth=1.3)
+        right = ax.get_xlim()[1]
+        draw_background(ax, (each[1] for each in view.surfaces.values()), right)
+        best, median, worst = view.surfaces[name]
+        band = np.vstack([_outline(ax, best), _outline(ax, worst)[::-1]])
+        ax.fill(*band.T, color=style["color"], alpha=0.2, linewidth=0)
+        draw_staircase(ax, median, right, color=style["color"], linewidth=1.3)
+    for ax in axes[-n_columns:]:
         ax.set_xlabel(view.x_label)
     figure.supylabel(f"{view.error_label}, validation", x=0.01, fontsize=8)
     return figure
@@ -82,11 +85,12 @@ def draw_attainment(view: View, styles: Styles) -> Figure:
 def draw_convergence(traces: pd.DataFrame, styles: Styles) -> Figure:
     """Draw the hypervolume's mean and spread over evaluations and seconds, zoomed in on its end."""
     figure, axes = panels(["", ""], 1, 1.35, styles)
+    by_algorithm = dict(list(traces.groupby("algorithm")))
     for ax, unit in zip(axes, ("n_eval", "seconds"), strict=True):
         ax.set(xlabel="Seconds" if unit == "seconds" else "Evaluations", ylabel="Hypervolume (%)")
         means, last_lows, top = {}, [], 0.0
         for name, style in styles.items():
-            x, shares = courses(traces[traces["algorithm"] == name], unit)
+            x, shares = courses(by_algorithm[name], unit)
             if not x.size:
                 continue
             mean, spread = 100 * shares.mean(0), 100 * shares.std(0, ddof=min(len(shares) - 1, 1))
@@ -139,17 +143,11 @@ def draw_critical_difference(ranks: pd.Series, difference: float, differ: bool) 
     return figure
 
 
-def _staircase(front: Floats, right: float, top: float | None = None) -> Floats:
-    """Return the corners of a front's steps as far as the right edge, and from the top edge."""
-    x, y = front.T
-    corners = np.column_stack([np.append(x.repeat(2)[1:], max(right, x[-1])), y.repeat(2)])
-    return corners if top is None else np.vstack([[x[0], top], corners])
-
-
-def _draw_others(ax: Axes, lines: Iterable[Floats]) -> None:
-    gap = np.full((1, 2), np.nan)
-    points = np.vstack([gap, *(part for line in lines for part in (line, gap))])
-    ax.plot(*points.T, color="0.84", linewidth=0.5, zorder=1)
+def _outline(ax: Axes, surface: Floats) -> Floats:
+    """Return the corners of a surface's steps, from the top edge to the right edge."""
+    x = np.append(surface[:, 0].repeat(2), ax.get_xlim()[1])
+    y = np.append(ax.get_ylim()[1], surface[:, 1].repeat(2))
+    return np.column_stack([x, y])
 
 
 def _legend(styles: Styles, lines: Container[str]) -> Styles:

@@ -11,15 +11,13 @@ import pandas as pd
 
 from pepd_pymoo._checks import check_choice
 from pepd_pymoo.study._results import StudyResults
-from pepd_pymoo.study.report import _figures, _summaries, _verdicts
+from pepd_pymoo.study.report import _design, _figures, _scores, _verdicts
 from pepd_pymoo.study.report._canvas import Gallery, picture
 from pepd_pymoo.study.report._galleries import galleries
 from pepd_pymoo.study.report._measures import Criterion, counted, measures_of
 from pepd_pymoo.study.report._sample import MIXED, WEIGHTED, Sample
 from pepd_pymoo.study.report._statistics import ALPHA, compare
 from pepd_pymoo.study.report._table import ReportTable
-
-_OPENING = 3  # as many figures as fit side by side
 
 
 @dataclass
@@ -46,8 +44,7 @@ def report_files(results: StudyResults, control: str | None = None) -> Iterator[
     Nothing is written. Paths are safe whatever the problems are called, and equal results give
     equal files. docs/guide/study-report.md says how everything is computed.
 
-    `control` names the algorithm against which the others' hypervolume and IGD+ are marked. By
-    default it is the first.
+    `control` names the algorithm against which the others are marked, by default the first.
     """
     if control is not None:
         check_choice("control", control, [each["name"] for each in results.settings["algorithms"]])
@@ -56,59 +53,52 @@ def report_files(results: StudyResults, control: str | None = None) -> Iterator[
     design = Section("design", "Design and budgets")
     measures = []
     if not sample.finished.empty:
-        design.exhibits += [_summaries.design(sample), _summaries.budgets(sample)]
+        design.exhibits += [_design.problems(sample), _design.budgets(sample)]
     if not sample.paired.empty:
         control = control or sample.algorithms[0]
-        measures = [_measure_section(sample, each, control) for each in measures_of(sample.paired)]
+        criteria = measures_of(sample.paired)
+        overview.exhibits.append(_scores.error_table(sample, criteria[0], control))
+        measures = [_measure_section(sample, each, control) for each in criteria]
     slugs = _slugs(sample.splits)
     problems = [
-        _problem_section(results, sample, slugs[str(problem)], runs)
-        for problem, runs in sample.paired.groupby("problem", sort=False)
+        _problem_section(results, sample, slugs[problem], runs)
+        for problem, runs in sample.by_problem
     ]
-    overview.exhibits += _opening(problems)
     if not sample.complete.empty:
-        overview.exhibits.append(_summaries.overview(sample))
+        overview.exhibits.append(_scores.overview(sample))
 
     yield "report.html", _page(results, sample, overview, design, measures, problems).encode()
     sections = overview, design, *measures, *problems
     yield from dict(file for section in sections for file in section.files()).items()
 
 
-def _opening(problems: list[Section]) -> list[Gallery]:
-    """Return the picture that the page opens with. A lone problem's fronts move there."""
-    fronts = [top for each in problems for top in each.exhibits[:1] if isinstance(top, Gallery)]
-    if not fronts:
-        return []
-    if len(problems) == 1:
-        del problems[0].exhibits[0]
-        return fronts
-    pictures = [each for gallery in fronts for each in gallery.pictures][:_OPENING]
-    caption = "The first fronts of the study. Each problem's section has all of its own."
-    return [Gallery(caption, pictures)]
-
-
 def _measure_section(sample: Sample, measure: Criterion, control: str) -> Section:
     direction = "Lower" if measure.lower_is_better else "Higher"
     section = Section(measure.stem, measure.title, f"{measure.meaning} {direction} ranks first.")
-    if measure.judges_search or sample.paired["problem"].nunique() > 1:
-        section.exhibits.append(_summaries.measure_table(sample, measure, control))
-    if not sample.complete.empty:
-        for league, names in sample.leagues.items():
-            if len(names) > 1:
-                _add_ranking(section, sample, measure, league)
+    if measure.judges_search:
+        section.introduction += (
+            " Only the searches that minimise what the fronts are judged on are ranked and marked."
+        )
+        section.exhibits.append(_scores.search_table(sample, measure, control))
+    elif len(sample.by_problem) > 1 and measure.stem != "test-error":  # which opens the page
+        section.exhibits.append(_scores.measure_table(sample, measure))
+    for group, names in sample.ranked(measure).items():
+        if len(names) > 1 and not sample.complete.empty:
+            _add_ranking(section, sample, measure, group)
     return section
 
 
-def _add_ranking(section: Section, sample: Sample, measure: Criterion, league: str) -> None:
-    several = sample.complete["dataset"].nunique() > 1
+def _add_ranking(section: Section, sample: Sample, measure: Criterion, group: str) -> None:
+    several = sample.n_datasets > 1
     values = sample.by_dataset(measure.column) if several else sample.by_split(measure.column)
     unit = counted(len(values), "data set" if several else "split")
-    comparison = compare(measure.sign * values[sample.leagues[league]], independent=several)
-    stem, verdict = measure.stem, _verdicts.verdict(comparison)
-    if len(sample.leagues) > 1:
-        stem += {WEIGHTED: "-weighted", MIXED: "-mixed"}.get(league, "")
-        measure = replace(measure, title=f"{measure.title} ({league.lower()})")
-        verdict = f"{league}. {verdict}"
+    comparison = compare(measure.sign * values[sample.ranked(measure)[group]], independent=several)
+    stem = measure.stem
+    verdict = _verdicts.verdict(comparison)
+    if len(sample.groups) > 1:
+        stem += {WEIGHTED: "-weighted", MIXED: "-mixed"}.get(group, "")
+        measure = replace(measure, title=f"{measure.title} ({group.lower()})")
+        verdict = f"{group}. {verdict}"
     section.verdicts.append(verdict)
     if friedman := comparison.friedman:
         differ = friedman.p < ALPHA
@@ -134,8 +124,8 @@ def _problem_section(
     about = f"Data set: {first['dataset']}. Pool: {first['pool']}. {splits}."
     section = Section(stem, first["problem"], about)
     section.exhibits += galleries(stem, results, sample, runs)
-    if sample.complete.empty or sample.paired["problem"].nunique() > 1:  # else it is the overview
-        section.exhibits.insert(1, _summaries.problem_table(stem, sample, runs))
+    if sample.complete.empty or len(sample.by_problem) > 1:  # else it is the overview
+        section.exhibits.insert(1, _scores.problem_table(stem, sample, runs))
     if tests := _verdicts.split_table(f"splits-{slug}", measures_of(runs)[0], sample, runs):
         section.folded.append(tests)
     return section
@@ -182,9 +172,9 @@ def _page(
         n_planned=n_planned,
         n_finished=len(sample.finished),
         n_failed=len(failed),
-        n_datasets=sample.complete["dataset"].nunique(),
+        n_datasets=sample.n_datasets,
         failures=failed.groupby(["problem", "algorithm", "message"], sort=False)["seed"].unique(),
-        has_leagues=len(sample.leagues) > 1,
+        has_groups=len(sample.groups) > 1,
         undrawn="".join(sorted({c for each in pictures for c in each.undrawn})),
         omissions=sample.omissions,
         limits=_verdicts.limits(sample),

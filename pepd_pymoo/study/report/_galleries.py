@@ -91,7 +91,7 @@ def _view(x: str, runs: pd.DataFrame, fronts: pd.DataFrame, lines: set[str]) -> 
         error_label=label[0].upper() + label[1:] + (" (%)" if unit > 1 else ""),
         logarithmic=x != "diversity" and fronts["x"].max() > 12 * fronts["x"].min() > 0,
         choices=runs.groupby("algorithm")[["x", *_ERRORS]].mean(),
-        curves={name: mean_front(front) for name, front in followed.items()},
+        fronts={name: np.column_stack(mean_front(front)) for name, front in followed.items()},
         surfaces={name: attainment_surfaces(front) for name, front in followed.items()},
     )
 

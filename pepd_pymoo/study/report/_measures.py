@@ -28,7 +28,8 @@ class Criterion:
 
     @property
     def stem(self) -> str:
-        return self.column.removeprefix("relative_").replace("_", "-")
+        shared = {"relative_test_error": "test_error", "entropy": "diversity"}
+        return shared.get(self.column, self.column).replace("_", "-")
 
     @property
     def sign(self) -> int:
@@ -55,6 +56,13 @@ _RELATIVE_ERROR = replace(
     title="Relative test error",
     meaning=f"{_TEST_ERROR.meaning} The problems' errors have different units, so each is given "
     "as a percentage of the whole pool's.",
+)
+_ENTROPY = Criterion(
+    "entropy",
+    "Entropy",
+    "How diverse the chosen members are on the validation rows. A single member counts as 0.",
+    lower_is_better=False,
+    decimals=3,
 )
 _OTHERS = (
     Criterion(
@@ -117,6 +125,8 @@ def measures_of(runs: pd.DataFrame) -> list[Criterion]:
     name, *other_names = runs["diversity_measure"].unique()
     if other_names:  # Penalties of different measures cannot be averaged.
         measures.pop("diversity", None)
+    elif name == "entropy" and "diversity" in measures:
+        measures["diversity"] = _ENTROPY
     elif diversity := measures.get("diversity"):
         measures["diversity"] = replace(diversity, title=f"{diversity.title} ({name})")
     return [_error_measure(runs), *measures.values()]

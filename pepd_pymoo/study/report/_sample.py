@@ -4,7 +4,7 @@ import pandas as pd
 
 from pepd_pymoo.study._format import OWN_RULE
 from pepd_pymoo.study._results import StudyResults
-from pepd_pymoo.study.report._measures import counted
+from pepd_pymoo.study.report._measures import Criterion, counted
 
 UNWEIGHTED, WEIGHTED, MIXED = "Unweighted votes", "Weighted votes", "Weighted on some problems"
 
@@ -20,12 +20,14 @@ class Sample:
         Those with a finished run, in the study's order.
     searches : set of str
         Those of them that are not classic pruners.
-    leagues : dict
-        Them by whether they weight their members. Ranks and tests stay within a league.
+    groups : dict
+        Their names, by whether they weight their members. Ranks stay within a group.
     splits : dict
         The ``[split]`` table of each problem, which is empty if its rows were given apart.
     paired : DataFrame
         In each problem, the runs on the splits that all of that problem's algorithms finished.
+    by_problem : list
+        Those runs by problem, as pairs of its name and its runs.
     complete : DataFrame
         The paired runs of the problems that have every algorithm.
     omissions : list of str
@@ -45,19 +47,31 @@ class Sample:
         self.algorithms = [name for name in planned if name in present]
         self.searches = set(self.finished.loc[self.finished["objective"] != OWN_RULE, "algorithm"])
         shares = self.finished.groupby("algorithm")["weighted"].mean()[self.algorithms]
-        leagues = {UNWEIGHTED: shares == 0, WEIGHTED: shares == 1, MIXED: shares % 1 > 0}
-        self.leagues = {title: [*own.index[own]] for title, own in leagues.items() if own.any()}
+        groups = {UNWEIGHTED: shares == 0, WEIGHTED: shares == 1, MIXED: shares % 1 > 0}
+        self.groups = {title: [*own.index[own]] for title, own in groups.items() if own.any()}
 
         rivals = self.finished.groupby("problem")["algorithm"].transform("nunique")
         finishers = self.finished.groupby(["problem", "split"])["algorithm"].transform("nunique")
         self.paired = self.finished[finishers == rivals]
+        self.by_problem = [(str(n), own) for n, own in self.paired.groupby("problem", sort=False)]
         self.complete = self.finished[finishers == len(self.algorithms)]
+        self.n_datasets = self.complete["dataset"].nunique()
+        is_as_judged = self.finished["minimised_as_judged"].astype(bool)
+        self._not_as_judged = set(self.finished.loc[~is_as_judged, "algorithm"])
 
         self.omissions = [
             f"{name} finished no run, and is left out." for name in planned if name not in present
         ]
         for problem, n_splits in self.n_splits.items():
             self.omissions += self._omitted(problem, n_splits)
+
+    def ranked(self, measure: Criterion) -> dict[str, list[str]]:
+        """Return the `groups`. A measure of the search ranks only those that it is fair to."""
+        left_out = self._not_as_judged if measure.judges_search else set()
+        return {
+            title: [name for name in names if name not in left_out]
+            for title, names in self.groups.items()
+        }
 
     def by_dataset(self, column: str) -> pd.DataFrame:
         """Return a row per data set and a column per algorithm.
@@ -97,10 +111,12 @@ def _prepared(runs: pd.DataFrame, digests: dict[str, str]) -> pd.DataFrame:
     unit = means["pool_test_error"].where(means["pool_test_error"] > 0, means["test_error"])
     # Earlier releases stored no penalty unless it was an objective, but always the entropy.
     entropy = runs["entropy"].mask(runs["size"] == 1, 0.0)
+    penalty = runs["diversity"].fillna(1 - entropy)
     return runs.assign(
         dataset=_dataset_names(runs, digests),
         split=runs.groupby(["seed", "fold"]).ngroup(),
-        diversity=runs["diversity"].fillna(1 - entropy),
+        diversity=penalty,
+        entropy=entropy,
         diversity_measure=runs["diversity_measure"].mask(runs["diversity"].isna(), "entropy"),
         igd_plus=runs["igd_plus"].round(14),  # in a box of side 1, less than that is rounding
         relative_test_error=runs["test_error"] / unit.where(unit > 0, 1),

@@ -68,7 +68,7 @@ def compare(losses: pd.DataFrame, *, independent: bool = True) -> Comparison:
     """Rank two or more algorithms, and test them if the rows are independent and enough."""
     n_datasets, n_algorithms = losses.shape
     ranks = pd.DataFrame(rank(losses.to_numpy()), columns=losses.columns)
-    pairs = _test_pairs(losses, combinations(losses.columns, 2))
+    pairs = compare_pairs(losses, combinations(losses.columns, 2))
     pairs["rank_gain"] = [ranks[b].mean() - ranks[a].mean() for a, b in pairs.index]
     tested = independent and n_datasets >= rows_needed(1)
     friedman = None
@@ -79,37 +79,40 @@ def compare(losses: pd.DataFrame, *, independent: bool = True) -> Comparison:
     return Comparison(n_datasets, ranks.mean().sort_values(kind="stable"), pairs, tested, friedman)
 
 
-def against_control(losses: pd.DataFrame, control: str) -> dict[str, str]:
-    """Mark each other algorithm as better, worse or neither; none if no test could tell."""
-    rivals = losses.columns.drop(control)
-    if rivals.empty or len(losses) < rows_needed(len(rivals)):
-        return {}
-    pairs = _test_pairs(losses, [(name, control) for name in rivals])
-    marks = np.where(pairs["signed_ranks"] > 0, BETTER, WORSE)
-    return dict(zip(rivals, np.where(pairs["wilcoxon_holm"] < ALPHA, marks, LEVEL), strict=True))
+def marks_of(gains: pd.Series, corrected_p: pd.Series) -> dict[str, str]:
+    """Mark the first algorithm of each pair as better than the second, worse, or neither."""
+    marks = np.where(corrected_p < ALPHA, np.where(gains > 0, BETTER, WORSE), LEVEL)
+    return dict(zip(gains.index.get_level_values(0), marks, strict=True))
 
 
-def _test_pairs(losses: pd.DataFrame, pairs: Iterable[tuple[str, str]]) -> pd.DataFrame:
+def compare_pairs(losses: pd.DataFrame, pairs: Iterable[tuple[str, str]]) -> pd.DataFrame:
+    """Count the first one's wins, ties and losses in each pair, and apply Wilcoxon's test."""
     gains = _gains(losses, pairs)
     table = pd.DataFrame(
         {"wins": (gains > 0).sum(), "ties": (gains == 0).sum(), "losses": (gains < 0).sum()}
     )
     signed_ranks = np.sign(gains) * rank(gains.abs().to_numpy().T).T
-    table["signed_ranks"], table["wilcoxon"] = signed_ranks.sum(), signed_ranks.apply(_wilcoxon)
+    table["signed_ranks"] = signed_ranks.sum()
+    table["wilcoxon"] = signed_ranks.apply(_wilcoxon)
     return table.assign(wilcoxon_holm=_holm(table["wilcoxon"]))
 
 
 def _gains(losses: pd.DataFrame, pairs: Iterable[tuple[str, str]]) -> pd.DataFrame:
-    return pd.DataFrame({(a, b): gain(losses[a], losses[b]) for a, b in pairs}, losses.index)
+    columns = pd.MultiIndex.from_tuples(list(pairs))
+    first, second = (losses[columns.get_level_values(side)].to_numpy() for side in (0, 1))
+    return pd.DataFrame(gain(first, second), losses.index, columns)
 
 
-def compare_splits(losses: pd.DataFrame, test_share: float) -> tuple[str, pd.DataFrame]:
-    """Test each pair on splits that share rows. `losses` is indexed by seed and fold.
+def compare_splits(
+    losses: pd.DataFrame, test_share: float, pairs: Iterable[tuple[str, str]] | None = None
+) -> tuple[str, pd.DataFrame]:
+    """Test pairs, by default all, on splits that share rows. `losses` is indexed by seed and fold.
 
     Return the test's name, and for each pair the first one's mean `gain`, `p` and `holm`. Where a
     difference does not vary, there is no p.
     """
-    gains, n_splits = _gains(losses, combinations(losses.columns, 2)), len(losses)
+    gains = _gains(losses, pairs or combinations(losses.columns, 2))
+    n_splits = len(losses)
     if test_share == 0.5 and n_splits == 10 and (gains.groupby("seed").size() == 2).all():
         name = "Alpaydin's combined 5x2 F-test"
         spread = _unless_zero(gains.groupby("seed").var().sum(), gains)

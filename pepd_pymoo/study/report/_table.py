@@ -5,6 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from pepd_pymoo.study.report._measures import p_text
+from pepd_pymoo.study.report._statistics import ALPHA
+
 _COMMANDS = {
     "\\": "textbackslash",
     "~": "textasciitilde",
@@ -47,6 +50,7 @@ class ReportTable:
     rows: Sequence[Sequence[Cell]]
     n_labels: int = 1
     width: int = 10
+    n_summaries: int = 0  # the last rows, which a rule sets apart
 
     @property
     def path(self) -> str:
@@ -72,7 +76,13 @@ class ReportTable:
         for block in blocks:
             lines += [r"\toprule", _row([Cell(heading) for heading in block.header]), r"\midrule"]
             lines += [_row(row) if row[1:] else _heading(row[0], alignment) for row in block.rows]
+            if self.n_summaries:
+                lines.insert(-self.n_summaries, r"\midrule")
         return "\n".join([*lines, r"\bottomrule", r"\end{tabular}", ""])
+
+
+def p_cell(p: float, counts: bool = True) -> Cell:
+    return Cell(p_text(p), bold=counts and p < ALPHA)
 
 
 def _heading(cell: Cell, alignment: str) -> str:

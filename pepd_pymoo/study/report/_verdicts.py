@@ -7,15 +7,15 @@ import pandas as pd
 from pepd_pymoo.study.report._measures import Criterion, counted, p_text
 from pepd_pymoo.study.report._sample import Sample
 from pepd_pymoo.study.report._statistics import ALPHA, Comparison, compare_splits, rows_needed
-from pepd_pymoo.study.report._table import Cell, ReportTable
+from pepd_pymoo.study.report._table import Cell, ReportTable, p_cell
 
 _NAMED_COLUMNS = 6  # more are numbered, to fit the page
 
 
 def limits(sample: Sample) -> list[str]:
     """Say which tests this study cannot support, and why."""
-    n_datasets = sample.complete["dataset"].nunique()
-    n_algorithms = max(map(len, sample.leagues.values()), default=0)
+    n_datasets = sample.n_datasets
+    n_algorithms = max(map(len, sample.groups.values()), default=0)
     n_pairs = math.comb(n_algorithms, 2)
     if n_algorithms < 2:
         return ["There is nothing to test: a comparison needs two algorithms that vote alike."]
@@ -109,10 +109,10 @@ def pair_table(stem: str, measure: Criterion, comparison: Comparison) -> ReportT
         order = -1 if pair["rank_gain"] < 0 else 1
         wins, ties, losses = (pair["wins"], pair["ties"], pair["losses"])[::order]
         row = [*map(Cell, names[::order]), Cell(f"{wins}/{ties}/{losses}")]
-        row += [Cell(p_text(pair["wilcoxon"])), _p_cell(pair["wilcoxon_holm"])]
+        row += [Cell(p_text(pair["wilcoxon"])), p_cell(pair["wilcoxon_holm"])]
         if comparison.friedman:
             row.append(Cell(f"{abs(pair['rank_gain']):.2f}"))
-            row.append(_p_cell(pair["rank_holm"], counts=comparison.friedman.p < ALPHA))
+            row.append(p_cell(pair["rank_holm"], counts=comparison.friedman.p < ALPHA))
         rows[tuple(map(comparison.ranks.index.get_loc, names[::order]))] = row
     ordered = [rows[places] for places in sorted(rows)]
     return ReportTable(f"{stem}-tests", caption, header, ordered, n_labels=2)
@@ -124,17 +124,17 @@ def split_table(
     """Return every pair's test on the splits of one problem, if it has several."""
     losses = runs.pivot(index=["seed", "fold"], columns="algorithm", values=measure.column)
     split = sample.splits[runs["problem"].iloc[0]]
-    leagues = [losses.filter(names) for names in sample.leagues.values()]
-    leagues = [league for league in leagues if league.shape[1] > 1]
-    if not split or len(losses) < 2 or not leagues:
+    groups = [losses.filter(names) for names in sample.groups.values()]
+    groups = [group for group in groups if group.shape[1] > 1]
+    if not split or len(losses) < 2 or not groups:
         return None
     rows = []
-    for league in leagues:
-        best_first = league.mean().sort_values(kind="stable").index
-        test, pairs = compare_splits(league[best_first], split["test"])
+    for group in groups:
+        best_first = group.mean().sort_values(kind="stable").index
+        test, pairs = compare_splits(group[best_first], split["test"])
         for names, gain, p, holm in pairs.itertuples():
             texts = *names, measure.text(gain), p_text(p)
-            rows.append([*map(Cell, texts), _p_cell(holm)])
+            rows.append([*map(Cell, texts), p_cell(holm)])
     caption = (
         f"{measure.heading} on {counted(len(losses), 'split')}, by {test}, which allows for the "
         f"rows that splits share. Bold: p < {ALPHA} after Holm's correction. A difference that "
@@ -147,7 +147,3 @@ def split_table(
 def _score(wins: int, ties: int, losses: int, bold: bool) -> Cell:
     tone = "better" if wins > losses else "worse" if wins < losses else ""
     return Cell(f"{wins}/{ties}/{losses}", bold=bold, tone=tone)
-
-
-def _p_cell(p: float, counts: bool = True) -> Cell:
-    return Cell(p_text(p), bold=counts and p < ALPHA)

@@ -56,6 +56,8 @@ class Store:
         return unpack(self._pools_path(key))
 
     def write_pools(self, key: str, packed: bytes) -> None:
+        if not (self._inside / _LEDGER).exists():  # It marks the folder as a study's.
+            self._write_ledger()
         self._write(self._pools_path(key), packed)
 
     def check_outputs(self, names: Iterable[str]) -> None:
@@ -82,8 +84,9 @@ class Store:
 
     def _write_output(self, name: str, chunks: Iterable[bytes]) -> None:
         scratch = self._inside / f"output.{_SCRATCH}"
-        _write_synced(scratch, chunks)
-        digest, path = _digest(scratch), self.folder / name
+        path = self.folder / name
+        _write_synced(scratch, chunks, path)
+        digest = _digest(scratch)
         if self._aside and path.exists() and _digest(path) != digest:
             _move(path, self._aside / name)
             print(f"{_LEDGER} was damaged, so the old {name} is in {self._aside}.", file=sys.stderr)
@@ -120,7 +123,7 @@ class Store:
 
     def _write(self, path: Path, content: bytes) -> None:
         scratch = self._inside / _SCRATCH
-        _write_synced(scratch, [content])
+        _write_synced(scratch, [content], path)
         _move(scratch, path)
 
 
@@ -164,11 +167,15 @@ def _if_sound(read: Callable[[Path], T], path: Path) -> T | None:
         return None
 
 
-def _write_synced(path: Path, chunks: Iterable[bytes]) -> None:
-    with path.open("wb") as file:
-        file.writelines(chunks)
-        file.flush()
-        os.fsync(file.fileno())  # Otherwise a power cut can leave the new name on an empty file.
+def _write_synced(scratch: Path, chunks: Iterable[bytes], target: Path) -> None:
+    try:
+        with scratch.open("wb") as file:
+            file.writelines(chunks)
+            file.flush()
+            os.fsync(file.fileno())  # Otherwise a power cut can leave the name on an empty file.
+    except OSError as error:  # A full disk's error names no file.
+        scratch.unlink(missing_ok=True)
+        raise OSError(error.errno, error.strerror, error.filename or str(target)) from error
 
 
 def _move(source: Path, target: Path) -> None:
