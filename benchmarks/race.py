@@ -17,12 +17,14 @@ from pymoo.optimize import minimize
 from search import BUDGET, volume
 
 from pepd_pymoo import EnsemblePruningProblem, POSSPlus
-from pepd_pymoo.objectives import Recall
+from pepd_pymoo.objectives._scorer import CachePolicy
 
 MOST_EVALUATIONS = 2**19
 
 
-def run_genoxide(problem: EnsemblePruningProblem, seed: int, recall: Recall) -> np.ndarray:
+def run_genoxide(
+    problem: EnsemblePruningProblem, seed: int, cache_policy: CachePolicy
+) -> np.ndarray:
     """It hands whole generations straight to our compiled scorer, with no pymoo between them."""
     search = genoxide.Nsga2(
         genoxide.Binary(problem.n_var),
@@ -32,7 +34,9 @@ def run_genoxide(problem: EnsemblePruningProblem, seed: int, recall: Recall) -> 
         mutation=genoxide.BitFlip(rate=1 / problem.n_var),
         seed=seed,
     )
-    result = search.run(problem.scorer(recall=recall).evaluate, batch=True, evaluations=BUDGET[1])
+    result = search.run(
+        problem._new_scorer(cache_policy=cache_policy).evaluate, batch=True, evaluations=BUDGET[1]
+    )
     return result.front_objectives[result.front_genomes.any(axis=1)]
 
 
@@ -47,7 +51,7 @@ def milliseconds(run: Callable[[], object]) -> float:
 def race(problem: EnsemblePruningProblem, seed: int) -> dict[str, float]:
     """POSSPlus gets the fewest evaluations with which it reaches genoxide's hypervolume."""
     theirs, ours = partial(run_genoxide, problem, seed), partial(run_poss_plus, problem, seed)
-    goal = volume(problem, theirs(Recall.NOTHING)) - 1e-9
+    goal = volume(problem, theirs(CachePolicy.NOTHING)) - 1e-9
 
     def is_enough(n_eval: int) -> bool:
         return volume(problem, ours(n_eval)) >= goal
@@ -58,7 +62,9 @@ def race(problem: EnsemblePruningProblem, seed: int) -> dict[str, float]:
             return {"evaluations": np.inf, "sooner": 0}
     n_eval = bisect.bisect_left(range(most), True, lo=1, key=is_enough)
     # genoxide gets the faster of our scorer with and without its memory.
-    their_time = min(milliseconds(partial(theirs, each)) for each in (Recall.NOTHING, Recall.MASKS))
+    their_time = min(
+        milliseconds(partial(theirs, each)) for each in (CachePolicy.NOTHING, CachePolicy.MASKS)
+    )
     our_time = milliseconds(partial(ours, n_eval))
     return {
         "evaluations": n_eval,

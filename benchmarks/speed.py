@@ -35,7 +35,7 @@ def time_runs(problem: EnsemblePruningProblem) -> dict[str, float]:
 
 def time_zoopt(problem: EnsemblePruningProblem) -> dict[str, float]:
     """ZOOpt's POSS has no VDS. It gets our compiled objective, without pymoo around it."""
-    n, scorer = problem.n_var, problem.scorer()
+    n, scorer = problem.n_var, problem._new_scorer()
     ours = {vds: minimize(problem, POSS(vds=vds), seed=0) for vds in (False, True)}
     objective = zoopt.Objective(
         func=lambda solution: scorer.evaluate(np.array([solution.get_x()], bool))[0, 0],

@@ -1,6 +1,5 @@
 """Every example, and the code of every page, runs as it stands. The reference is complete."""
 
-import ast
 import re
 import runpy
 from importlib import import_module
@@ -15,9 +14,9 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 REFERENCE = (ROOT / "docs/reference.md").read_text("utf-8")
 SUBPACKAGES = [
-    f"pepd_pymoo.{path.parent.name}"
-    for path in sorted(ROOT.glob("pepd_pymoo/[!_]*/__init__.py"))
-    if path.parent.name not in ("cli", "models", "pool")  # Of these, users import only Pool.
+    ".".join(path.parent.relative_to(ROOT).parts)
+    for path in sorted(ROOT.glob("pepd_pymoo/*/**/__init__.py"))
+    if path.parent.name != "cli"  # Its `main` is the command.
 ]
 
 
@@ -57,36 +56,15 @@ def documented(module):
     return set(re.findall(r"^   (\w+)$", "".join(lists), re.M))
 
 
-def kept_apart(module):
-    rows = re.findall(rf"^\| `{re.escape(module)}` \|(.*)", REFERENCE, re.M)
-    return set(re.findall(r"\w+", "".join(rows)))
-
-
-def imported_from(module, codes):
-    return {
-        alias.name
-        for code in codes
-        for node in ast.walk(ast.parse(code))
-        if isinstance(node, ast.ImportFrom) and node.module == module
-        for alias in node.names
-    }
-
-
 def test_the_reference_has_every_name_of_the_package():
     assert documented("pepd_pymoo") == set(pepd_pymoo.__all__)
 
 
 @pytest.mark.parametrize("module", SUBPACKAGES)
 def test_the_reference_has_every_name_of_a_subpackage(module):
-    names = set(import_module(module).__all__) - set(pepd_pymoo.__all__)
-    assert documented(module) == names - kept_apart(module)
-    assert kept_apart(module) <= names
-
-
-@pytest.mark.parametrize("module", list(filter(kept_apart, SUBPACKAGES)))
-def test_no_example_needs_a_name_that_is_kept_apart(module):
-    examples = [path.read_text("utf-8") for path in ROOT.glob("examples/*.py")]
-    assert not kept_apart(module) & imported_from(module, [*examples, *map(code_of, PAGES)])
+    names = set(getattr(import_module(module), "__all__", ()))
+    in_parents = set(pepd_pymoo.__all__) | documented(module.rpartition(".")[0])
+    assert documented(module) == names - in_parents
 
 
 def test_the_readme_prints_held_out_scores_within_80_columns(capsys, monkeypatch):

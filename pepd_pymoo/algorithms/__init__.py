@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pymoo.core.algorithm import Algorithm
 
 from pepd_pymoo.algorithms._poss import POSS
-from pepd_pymoo.algorithms._trace import Snapshot, Trace, distinct_front
+from pepd_pymoo.algorithms._trace import Snapshot, Trace
 from pepd_pymoo.algorithms.poss_plus._algorithm import POSSPlus
 from pepd_pymoo.algorithms.poss_plus._general_walks import GeneralTuning
 from pepd_pymoo.algorithms.poss_plus._subset_walks import Tuning
@@ -21,7 +21,6 @@ from pepd_pymoo.algorithms.rivals._presets import (
     sms_emoa,
     spea2,
 )
-from pepd_pymoo.algorithms.running._limits import checked_termination
 
 SEARCHES: dict[str, Callable[..., Algorithm]] = {
     "POSS": POSS,
@@ -48,8 +47,6 @@ __all__ = [
     "Trace",
     "Tuning",
     "binary_operators",
-    "checked_termination",
-    "distinct_front",
     "ga",
     "moead",
     "nsga2",

@@ -7,8 +7,8 @@ import numpy as np
 from pepd_pymoo._compile._jit import inlined
 from pepd_pymoo._compile._llvm import call, copy
 from pepd_pymoo._compile._structs import Address, Floats2D, Ints, Masks, Packed
-from pepd_pymoo.algorithms._sieve import is_no_worse, new_sieve, sift
-from pepd_pymoo.objectives import Batch
+from pepd_pymoo.algorithms._dominance_filter import is_no_worse, new_sieve, sift
+from pepd_pymoo.objectives._batch import Batch
 
 SMALL = 128  # rows, up to which an offer is simply compared with all
 

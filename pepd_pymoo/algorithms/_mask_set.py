@@ -6,7 +6,7 @@ import numpy as np
 
 from pepd_pymoo._compile._jit import inlined
 from pepd_pymoo._compile._structs import Ints, Words
-from pepd_pymoo.objectives import fingerprint_of, member_keys
+from pepd_pymoo.objectives._batch import fingerprint_of, member_keys
 
 
 class MaskSet(NamedTuple):

@@ -37,7 +37,7 @@ from pepd_pymoo.algorithms.running._starts import (
     trim,
 )
 from pepd_pymoo.algorithms.running._variation import Operator, Variation, check_operator
-from pepd_pymoo.objectives import Recall, Scorer
+from pepd_pymoo.objectives._scorer import CachePolicy, Scorer
 
 STATUS = np.dtype([("has_begun", np.bool_), ("walking", np.bool_), ("empty_is_parent", np.bool_)])
 
@@ -218,7 +218,7 @@ class POSS(ArchiveAlgorithm):
     def _new_scorer(self) -> Scorer:
         # Walks cross, so that half their neighbours have been scored before.
         if self.vds and is_heavy(self.problem):
-            return self.problem.scorer(recall=Recall.NEIGHBOURS)
+            return self.problem._new_scorer(cache_policy=CachePolicy.NEIGHBOURS)
         return super()._new_scorer()
 
     def _new_search(self) -> CompiledSearch:

@@ -11,7 +11,7 @@ from pepd_pymoo._compile._llvm import call, copy, uniform
 from pepd_pymoo._compile._structs import Address, Floats, Ints, Masks, shared, unpack
 from pepd_pymoo.algorithms._archive import Archive, new_archive, offer
 from pepd_pymoo.algorithms.running._protocol import as_subsets
-from pepd_pymoo.objectives import Batch, new_batch
+from pepd_pymoo.objectives._batch import Batch, new_batch
 
 PROGRESS = np.dtype(
     [
@@ -84,7 +84,7 @@ def _take_start(address: int) -> int:
 def _new_direction(problem: Problem) -> Direction:
     names = ["error"] * (problem.n_obj - 1) + ["cost"]
     if subsets := as_subsets(problem):
-        names = [name if name in subsets.amounts else "error" for name in subsets.objectives]
+        names = [name if name in subsets._size_and_cost else "error" for name in subsets.objectives]
     descended = [column for column, name in enumerate(names) if name == "error"] or [0, 1]
     return Direction(
         descended=np.array(descended, np.int64),

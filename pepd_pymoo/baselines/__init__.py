@@ -35,7 +35,6 @@ BASELINES: dict[str, Pruner] = {
 
 __all__ = [
     "BASELINES",
-    "Pruner",
     "Pruning",
     "best_single",
     "caruana",

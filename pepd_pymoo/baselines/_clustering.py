@@ -5,7 +5,8 @@ from scipy.cluster.hierarchy import linkage
 from scipy.spatial.distance import squareform
 
 from pepd_pymoo.baselines._pruning import Pruning, check_votes, first_lowest, pick, size_limit
-from pepd_pymoo.objectives import cell_weights, outcomes
+from pepd_pymoo.objectives._weights import cell_weights
+from pepd_pymoo.objectives.terms._pairs import outcomes
 from pepd_pymoo.pool import Pool
 
 

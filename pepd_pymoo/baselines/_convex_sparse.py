@@ -7,14 +7,11 @@ from numbers import Real
 import numpy as np
 
 from pepd_pymoo.baselines._pruning import Pruning, errors_of, size_limit
-from pepd_pymoo.objectives import (
-    WeightedError,
-    brier_matrix,
-    cell_weights,
-    error_of,
-    squared_matrix,
-    voting_power,
-)
+from pepd_pymoo.objectives import brier_matrix
+from pepd_pymoo.objectives._settings import error_of
+from pepd_pymoo.objectives._weights import cell_weights, relative_weights
+from pepd_pymoo.objectives.fitting._weighted import WeightedError
+from pepd_pymoo.objectives.terms._gram import squared_matrix
 from pepd_pymoo.pool import Pool
 
 BETAS = (0.0, 0.1, 1.0)
@@ -46,7 +43,7 @@ def convex_sparse(
     limit, n = size_limit(pool, max_size, seed), pool.n_members
     if beta is not None and not (isinstance(beta, Real) and 0 <= beta < math.inf):
         raise ValueError(f"beta must be a finite number, 0 or more; got {beta!r}.")
-    power = voting_power(pool)
+    power = relative_weights(pool)
     voters = np.flatnonzero(power)
     Q, agreement = _products(pool)
     Q, agreement = Q[np.ix_(voters, voters)], agreement[voters]

@@ -8,7 +8,7 @@ from pymoo.optimize import minimize
 
 from pepd_pymoo.algorithms import ga
 from pepd_pymoo.baselines._pruning import Pruning, size_limit
-from pepd_pymoo.objectives import MeasureLike, error_of
+from pepd_pymoo.objectives._settings import MeasureLike, error_of
 from pepd_pymoo.pool import Pool
 from pepd_pymoo.problems import EnsemblePruningProblem
 
@@ -67,7 +67,7 @@ class _ErrorProblem(EnsemblePruningProblem):
 
     def __init__(self, pool: Pool, metric: MeasureLike | None, max_size: int | None) -> None:
         super().__init__(pool, mu=1, error=metric, max_size=max_size, n_jobs=1)
-        self._scorer = self.scorer()
+        self._scorer = self._new_scorer()
         self.n_obj, self.n_ieq_constr = 1, 0  # the repair keeps to max_size
         self.best: dict[int, tuple[float, np.ndarray]] = {}
 

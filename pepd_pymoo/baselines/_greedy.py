@@ -9,7 +9,8 @@ from pepd_pymoo.baselines._pruning import (
     prefixes,
     size_limit,
 )
-from pepd_pymoo.objectives import MeasureLike, error_of, error_scorer
+from pepd_pymoo.objectives._settings import MeasureLike, error_of
+from pepd_pymoo.objectives._subset import error_scorer
 from pepd_pymoo.pool import Pool
 
 

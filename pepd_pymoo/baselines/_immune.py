@@ -12,7 +12,7 @@ from pepd_pymoo._checks import check_count
 from pepd_pymoo.algorithms import binary_operators, ga
 from pepd_pymoo.baselines._genetic import evolve
 from pepd_pymoo.baselines._pruning import Pruning
-from pepd_pymoo.objectives import MeasureLike
+from pepd_pymoo.objectives._settings import MeasureLike
 from pepd_pymoo.pool import Pool
 
 MOST_FLIPS = 4  # on average, in a clone of the worst cell; one in a clone of the best

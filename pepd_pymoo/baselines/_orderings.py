@@ -13,7 +13,8 @@ from pepd_pymoo.baselines._pruning import (
     prefixes,
     size_limit,
 )
-from pepd_pymoo.objectives import cell_weights, outcomes, same_mistakes, voting_power
+from pepd_pymoo.objectives._weights import cell_weights, relative_weights
+from pepd_pymoo.objectives.terms._pairs import outcomes, same_mistakes
 from pepd_pymoo.pool import Pool
 
 
@@ -74,7 +75,7 @@ def complementarity(
         missed = np.flatnonzero(at_stake)
         mended = np.einsum("mc,c->m", right.take(missed, axis=1), at_stake[missed])
         order.append(best := rest[first_lowest(-mended[rest], -accuracy[rest])])
-        totals += voting_power(pool)[best] * (
+        totals += relative_weights(pool)[best] * (
             np.asarray(pool.probabilities)[best].T
             if pool.is_soft
             else pool.votes[best] == np.c_[: pool.n_classes]

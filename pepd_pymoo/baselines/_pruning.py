@@ -8,8 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pepd_pymoo._checks import check_choice, check_count
-from pepd_pymoo.objectives import MeasureLike, check_pool, error_scorer
+from pepd_pymoo.objectives._settings import MeasureLike
+from pepd_pymoo.objectives._subset import error_scorer
 from pepd_pymoo.pool import Pool
+from pepd_pymoo.pool._pool import check_pool
 from pepd_pymoo.problems import EnsemblePruningProblem, Front
 
 NOISE = 1e-12  # scores this close are equal, so that rounding decides no choice

@@ -4,7 +4,9 @@ import numpy as np
 
 from pepd_pymoo._checks import check_count
 from pepd_pymoo.baselines._pruning import Pruning, first_lowest, fixed_size, size_limit
-from pepd_pymoo.objectives import cell_weights, outcomes, squared_matrix
+from pepd_pymoo.objectives._weights import cell_weights
+from pepd_pymoo.objectives.terms._gram import squared_matrix
+from pepd_pymoo.objectives.terms._pairs import outcomes
 from pepd_pymoo.pool import Pool
 
 MOST_MEMBERS = 500  # each of the solver's steps decomposes an n by n matrix

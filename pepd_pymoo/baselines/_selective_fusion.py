@@ -7,7 +7,7 @@ import numpy as np
 
 from pepd_pymoo._checks import check_count
 from pepd_pymoo.baselines._pruning import Pruning, prefixes, size_limit
-from pepd_pymoo.objectives import cell_weights
+from pepd_pymoo.objectives._weights import cell_weights
 from pepd_pymoo.pool import Pool
 
 

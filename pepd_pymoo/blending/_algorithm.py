@@ -36,16 +36,16 @@ class BlendSearch(Algorithm):
     def _setup(self, problem: Problem, **kwargs: Any) -> None:
         if not (
             isinstance(problem, EnsemblePruningProblem)
-            and problem.is_fitted
+            and problem._is_fitted
             and problem.objectives[0] in ("error", "g" if problem.mu == 1 else "error")
-            and problem.objectives[1:] == problem.amounts[-1:]
-            and not problem.overrides_evaluation
+            and problem.objectives[1:] == problem._size_and_cost[-1:]
+            and not problem._overrides_evaluation
         ):
             raise ValueError(
                 'BlendSearch needs EnsemblePruningProblem(pool, mu=1, weights="fitted"), with its '
                 "usual objectives and evaluation. For any other problem, use POSSPlus."
             )
-        error = problem.weighted_error()
+        error = problem._weighted_error()
         if error.calls_function or improves_ranking(error):
             raise ValueError(
                 f"BlendSearch cannot search under {error.measure.name!r}: a mask does not carry "

@@ -5,9 +5,10 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from pepd_pymoo._inputs._alignment import align_members, align_rows
 from pepd_pymoo._inputs._labels import as_array
 from pepd_pymoo.blending._sense import check_scales, quantiles_of
-from pepd_pymoo.pool import Pool, align_members, align_rows
+from pepd_pymoo.pool import Pool
 
 
 class Outputs(NamedTuple):

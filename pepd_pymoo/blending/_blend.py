@@ -14,10 +14,14 @@ from pepd_pymoo._checks import check_count
 from pepd_pymoo.blending._apply import Outputs, apply
 from pepd_pymoo.blending._front import find_front
 from pepd_pymoo.blending._sense import check_members
-from pepd_pymoo.objectives import GramError, MeasureLike, WeightedError, check_pool, error_of
+from pepd_pymoo.objectives import GramError
+from pepd_pymoo.objectives._settings import MeasureLike, error_of
+from pepd_pymoo.objectives.fitting._weighted import WeightedError
 from pepd_pymoo.pool import Pool
 from pepd_pymoo.pool._folds import Fold, split_rows
-from pepd_pymoo.problems import SLACK, BlendProblem, Front
+from pepd_pymoo.pool._pool import check_pool, check_same_members
+from pepd_pymoo.problems import BlendProblem, Front
+from pepd_pymoo.problems._front import SLACK
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -115,9 +119,7 @@ class Blend:
         front = self._front.take(np.arange(len(self._front)))  # a copy
         if held_out is None:
             return front
-        check_pool("held_out", held_out)
-        if held_out.names != front.names:
-            raise ValueError("held_out must hold the blend's members, in the same order.")
+        check_same_members("held_out", held_out, front.names)
         if isinstance(self.metric, GramError):
             raise ValueError("A GramError has no rows, so it cannot score another pool.")
         unseen = WeightedError(held_out, error_of(self.metric, held_out.is_regression))
@@ -177,7 +179,7 @@ class Blend:
                 raise ValueError(message) from None
             front = find_front(problem, is_sound, budget.max_cost, seed)
             weights = np.asarray(front.weights)[_pick(front, train.size, self._budget)]
-            member = np.where(is_rival, problem.weighted_error().alone(), np.inf).argmin()
+            member = np.where(is_rival, problem._weighted_error().alone(), np.inf).argmin()
             alone = unseen(1.0 * (np.arange(pool.n_members) == member))
             table.append((np.count_nonzero(weights), unseen(weights), pool.names[member], alone))
         columns = ["size", "error", "best_member", "best_member_error"]

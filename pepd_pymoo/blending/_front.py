@@ -7,8 +7,10 @@ import numpy as np
 
 from pepd_pymoo.blending._ranking import fisher_matrix, pair_matrix
 from pepd_pymoo.blending._search import MOST_SEARCHED, Limits, search
-from pepd_pymoo.objectives import WeightedError, least_weights
-from pepd_pymoo.problems import SLACK, EnsemblePruningProblem, Front
+from pepd_pymoo.objectives.fitting._mixture import least_weights
+from pepd_pymoo.objectives.fitting._weighted import WeightedError
+from pepd_pymoo.problems import EnsemblePruningProblem, Front
+from pepd_pymoo.problems._front import SLACK
 
 RESOLUTION = 1e-9  # the least relative gain for which a costlier blend joins the front
 DEPTH = 3  # The best three candidates of each size are refitted,
@@ -21,7 +23,7 @@ def find_front(
     problem: EnsemblePruningProblem, is_sound: np.ndarray, max_cost: float | None, seed: int | None
 ) -> Front:
     """Return the blends of sound members that no other beats in cost and error, cheapest first."""
-    error = problem.weighted_error()
+    error = problem._weighted_error()
     candidates = _Candidates(problem, is_sound, max_cost)
     if error.calls_function:
         _follow_function(candidates)
@@ -31,7 +33,7 @@ def find_front(
         candidates.add(search(error.gram, candidates.limits))
     if improves_ranking(error):
         _improve_ranking(candidates, seed)
-    scores = {name: candidates.front.scores[name] for name in (*problem.amounts, "error")}
+    scores = {name: candidates.front.scores[name] for name in (*problem._size_and_cost, "error")}
     return replace(candidates.front, scores=scores)
 
 
@@ -46,7 +48,7 @@ class _Candidates:
     def __init__(
         self, problem: EnsemblePruningProblem, is_sound: np.ndarray, max_cost: float | None
     ) -> None:
-        self.error = problem.weighted_error()
+        self.error = problem._weighted_error()
         costs = np.ones(problem.n_var) if problem.costs is None else problem.costs.copy()
         budget = math.inf if max_cost is None else max_cost * SLACK
         self.limits = Limits(costs, problem.size_limit, budget, is_sound)

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from pepd_pymoo.objectives import Mixture, gram_of
 from pepd_pymoo.objectives.fitting._expansions import BLOCK_ENTRIES
+from pepd_pymoo.objectives.fitting._mixture import Mixture
+from pepd_pymoo.objectives.terms._gram import gram_of
 
 LEAST_GAP = 1e-9
 CLOSE = 0.03  # of the rows: the unit of a lead in rank

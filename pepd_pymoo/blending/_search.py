@@ -22,7 +22,8 @@ from pepd_pymoo._compile._structs import (
     Packed,
     unpack,
 )
-from pepd_pymoo.objectives import descend, least_weights, solve
+from pepd_pymoo.objectives.fitting._mixture import least_weights
+from pepd_pymoo.objectives.fitting._simplex import descend, solve
 
 BAND = 1.01  # costs within this factor compete for one place
 RESOLUTION = 1e-10  # the least gain that counts, relative to the best member's error

@@ -12,15 +12,16 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from pepd_pymoo._inputs._labels import show
+from pepd_pymoo._types import Floats
 from pepd_pymoo.pool import Pool
 from pepd_pymoo.pool._answers import check_values
+from pepd_pymoo.pool._pool import row_weights
 from pepd_pymoo.pool._scale import (
     BEYOND_CHANCE,
     CLOSELY,
     LEAST_DISTINCT,
     OTHER_SCALE,
     Flags,
-    Floats,
     correlate,
     scale_sides,
 )
@@ -158,7 +159,7 @@ def _sample_rows(n_rows: int, most: int) -> Cells:
 
 
 def _sample(pool: Pool) -> Cells:
-    weights = np.ones(pool.n_samples) if pool.sample_weight is None else pool.sample_weight
+    weights = row_weights(pool)
     cells = np.flatnonzero(weights.repeat(pool.n_outputs))
     if len(cells) > MOST_CELLS:
         return cells[_sample_rows(len(cells), MOST_CELLS)]

@@ -6,7 +6,8 @@ from pepd_pymoo.blending import Blend
 from pepd_pymoo.cli._common import printable
 from pepd_pymoo.cli._folds import describe_folds, folds_to_score
 from pepd_pymoo.cli._report import Report
-from pepd_pymoo.objectives import WeightedError, error_of
+from pepd_pymoo.objectives._settings import error_of
+from pepd_pymoo.objectives.fitting._weighted import WeightedError
 from pepd_pymoo.pool import Pool
 
 

@@ -13,9 +13,10 @@ from pepd_pymoo.cli._blend_report import blend_report
 from pepd_pymoo.cli._common import printable
 from pepd_pymoo.cli._inputs import Inputs
 from pepd_pymoo.cli._outputs import image, write_whole
-from pepd_pymoo.objectives import MeasureLike
+from pepd_pymoo.objectives._settings import MeasureLike
 from pepd_pymoo.pool import Pool
-from pepd_pymoo.tables import ParsedPredictions, as_cell, read_costs
+from pepd_pymoo.tables import ParsedPredictions, read_costs
+from pepd_pymoo.tables._cells import as_cell
 
 
 def run(

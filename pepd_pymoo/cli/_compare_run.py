@@ -9,7 +9,8 @@ import click
 import pandas as pd
 
 from pepd_pymoo.cli._common import printable
-from pepd_pymoo.study import SHARES, compare, problem_for_file
+from pepd_pymoo.study import compare, problem_for_file
+from pepd_pymoo.study._format import SHARES
 
 _FILE_OPTIONS = ("ignore", "encoding", "regression", "predictions", "folds")
 _MEANS = {

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from pepd_pymoo.objectives import Measure
+from pepd_pymoo.objectives._measure import Measure
 from pepd_pymoo.pool import Pool
 from pepd_pymoo.pool._folds import Fold, split_rows
 

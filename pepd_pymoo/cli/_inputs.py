@@ -12,7 +12,7 @@ from pepd_pymoo.cli._common import INPUT_FILE, encoding_option, ignore_option
 from pepd_pymoo.cli._outputs import check_not_input
 
 if TYPE_CHECKING:
-    from pepd_pymoo.objectives import MeasureLike
+    from pepd_pymoo.objectives._settings import MeasureLike
     from pepd_pymoo.pool import Pool
     from pepd_pymoo.tables import ParsedPredictions
 
@@ -74,7 +74,7 @@ class Inputs:
         also_read: Path | None = None,
     ) -> tuple["Pool", "Pool | None", "ParsedPredictions | None"]:
         """Return the selection, held-out and test rows, if no file read is among the `outputs`."""
-        from pepd_pymoo.objectives import error_of
+        from pepd_pymoo.objectives._settings import error_of
         from pepd_pymoo.tables import read_predictions
 
         read = partial(

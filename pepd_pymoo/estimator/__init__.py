@@ -2,7 +2,8 @@
 
 from pepd_pymoo.estimator._estimators import ParetoPrunedClassifier, ParetoPrunedRegressor
 from pepd_pymoo.estimator._prune import prune
-from pepd_pymoo.estimator.report import PruningReport, pruning_report
+from pepd_pymoo.estimator.report._report import pruning_report
+from pepd_pymoo.estimator.report._summary import PruningReport
 from pepd_pymoo.models._keep import keep_members
 
 __all__ = [

@@ -16,16 +16,17 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
 from pepd_pymoo._checks import check_count
+from pepd_pymoo._inputs._alignment import align_rows
 from pepd_pymoo.estimator._full_model import FullModel
 from pepd_pymoo.estimator._prune import RandomState, seed_from
 from pepd_pymoo.estimator._rows import LabelledRows, hash_rows, read_rows
 from pepd_pymoo.estimator._settings import Settings
 from pepd_pymoo.estimator._training import train
 from pepd_pymoo.estimator.pruners import Pruner, new_pruner
-from pepd_pymoo.estimator.report import PruningReport, pruning_report
+from pepd_pymoo.estimator.report._report import pruning_report
+from pepd_pymoo.estimator.report._summary import PruningReport
 from pepd_pymoo.models._library import as_ensemble
-from pepd_pymoo.objectives import MeasureLike
-from pepd_pymoo.pool import align_rows
+from pepd_pymoo.objectives._settings import MeasureLike
 
 LIBRARY = (list, tuple, Mapping)
 SCORES = {"g": "selection_g", "error": "selection_loss", "diversity": "selection_diversity"}

@@ -16,7 +16,8 @@ from pepd_pymoo.models._keep import independent_copy, keep_members
 from pepd_pymoo.models._leaves import holds_trees
 from pepd_pymoo.models._library import all_classes, voting_rule
 from pepd_pymoo.models._wrappers import Unwrapped, unwrap
-from pepd_pymoo.pool import Pool, scale_sides
+from pepd_pymoo.pool import Pool
+from pepd_pymoo.pool._scale import scale_sides
 
 Index = NDArray[np.intp]
 LEAST_CALIBRATED = 50  # rows. On fewer, new curves are worse than the old ones.

@@ -3,14 +3,15 @@
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 
+from pepd_pymoo._types import Floats
 from pepd_pymoo.estimator import _constants as constants
 from pepd_pymoo.estimator._full_model import FinalAnswers
-from pepd_pymoo.objectives import MeasureLike, Metric, WeightedError, error_of
+from pepd_pymoo.objectives import Metric
+from pepd_pymoo.objectives._settings import MeasureLike, error_of
+from pepd_pymoo.objectives.fitting._weighted import WeightedError
 from pepd_pymoo.pool import Pool
 
-Floats = NDArray[np.float64]
 N_RESAMPLES = 20
 
 

@@ -13,7 +13,7 @@ from pepd_pymoo.estimator._full_model import FullModel
 from pepd_pymoo.estimator._rows import read_rows
 from pepd_pymoo.estimator._settings import Settings
 from pepd_pymoo.estimator.pruners import new_pruner
-from pepd_pymoo.objectives import MeasureLike
+from pepd_pymoo.objectives._settings import MeasureLike
 
 RandomState = int | np.random.RandomState | None
 

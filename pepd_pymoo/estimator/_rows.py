@@ -8,8 +8,9 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
+from pepd_pymoo._inputs._alignment import align_rows
+from pepd_pymoo._inputs._arguments import check_sample_weight, read_y
 from pepd_pymoo._inputs._rows import take_rows
-from pepd_pymoo.pool import align_rows, check_sample_weight, read_y
 
 
 class LabelledRows(NamedTuple):

@@ -12,7 +12,7 @@ from pepd_pymoo._checks import check_choice, check_flag
 from pepd_pymoo._compile._threads import count_threads
 from pepd_pymoo.algorithms import SEARCHES
 from pepd_pymoo.models._costs import COST_UNITS
-from pepd_pymoo.objectives import MeasureLike, check_settings
+from pepd_pymoo.objectives._settings import MeasureLike, check_settings
 
 ALGORITHMS = {name.lower(): make for name, make in SEARCHES.items()}
 

@@ -8,12 +8,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from pepd_pymoo._types import Floats
 from pepd_pymoo.estimator import _constants as constants
 from pepd_pymoo.estimator._full_model import FinalAnswers, FullModel
-from pepd_pymoo.estimator._losses import Floats, HeldOut, error_lost, reads_decisions
+from pepd_pymoo.estimator._losses import HeldOut, error_lost, reads_decisions
 from pepd_pymoo.estimator._memorising import are_training_rows
-from pepd_pymoo.estimator.trees import Distiller
-from pepd_pymoo.objectives import MeasureLike, Metric, subset_error
+from pepd_pymoo.estimator.trees._distiller import Distiller
+from pepd_pymoo.objectives import Metric, subset_error
+from pepd_pymoo.objectives._settings import MeasureLike
 from pepd_pymoo.pool import Pool
 
 Mask = NDArray[np.bool_]

@@ -25,7 +25,8 @@ from pepd_pymoo.estimator._rows import LabelledRows
 from pepd_pymoo.estimator._settings import Settings
 from pepd_pymoo.models._adapters import Adapter, adapter_for
 from pepd_pymoo.models._wrappers import Unwrapped, unwrap
-from pepd_pymoo.pool import MAX_MEMBERS, Pool
+from pepd_pymoo.pool import Pool
+from pepd_pymoo.pool._capacity import MAX_MEMBERS
 
 Index = NDArray[np.intp]
 N_FOLDS = 5

@@ -56,7 +56,7 @@ def column_of(terms: Parts) -> TermSum:
     return TermSum(terms, 0.0 if is_alone else finest_grid(0))
 
 
-class Recall(IntEnum):
+class CachePolicy(IntEnum):
     """Whose objectives a scorer caches. All but the first also keep a user's function's answers."""
 
     NOTHING = 0  # No subset will come twice.
@@ -64,7 +64,7 @@ class Recall(IntEnum):
     NEIGHBOURS = 2  # Walks cross, but caching pays only if scoring is slow.
 
 
-CACHE_ROWS = {Recall.NOTHING: 1, Recall.MASKS: 2**14, Recall.NEIGHBOURS: 2**18}
+CACHE_ROWS = {CachePolicy.NOTHING: 1, CachePolicy.MASKS: 2**14, CachePolicy.NEIGHBOURS: 2**18}
 
 
 class Scorer:
@@ -79,17 +79,17 @@ class Scorer:
         columns: Sequence[TermSum],
         n_members: int,
         max_size: int,
-        recall: Recall = Recall.MASKS,
+        cache_policy: CachePolicy = CachePolicy.MASKS,
     ) -> None:
         distinct = {id(term): term for column in columns for _, term in column.terms}
         # Functions come first, so that no other term's work is lost when one waits for Python.
         terms = sorted(distinct.values(), key=lambda term: (not term.new_caller, not term.is_slow))
-        remembers = recall != Recall.NOTHING
+        remembers = cache_policy != CachePolicy.NOTHING
         self._callers = [term.new_caller(remembers) for term in terms if term.new_caller]
         states = [caller.state for caller in self._callers]
         states += [fork(term.state) for term in terms if not term.new_caller]
 
-        state = _new_state(terms, columns, n_members, max_size, recall)
+        state = _new_state(terms, columns, n_members, max_size, cache_policy)
         self._terms = [
             (term.score, Packed(own), Packed(state.query._replace(scores=scores)))
             for term, own, scores in zip(terms, states, state.scores, strict=True)
@@ -207,7 +207,11 @@ class Scorer:
 
 
 def _new_state(
-    terms: Sequence[Term], columns: Sequence[TermSum], n_members: int, max_size: int, recall: Recall
+    terms: Sequence[Term],
+    columns: Sequence[TermSum],
+    n_members: int,
+    max_size: int,
+    cache_policy: CachePolicy,
 ) -> ScorerState:
     """Return a scorer's state, with the terms' addresses still to be filled in."""
     weights = [
@@ -227,9 +231,9 @@ def _new_state(
         columns=np.array([column[1:] for column in columns], COLUMN),
         max_size=max_size,
         keys=member_keys(n_members),
-        cache=np.zeros((CACHE_ROWS[recall], 1 + len(columns))),
-        caches_masks=recall >= Recall.MASKS,
-        caches_neighbours=recall >= Recall.NEIGHBOURS,
+        cache=np.zeros((CACHE_ROWS[cache_policy], 1 + len(columns))),
+        caches_masks=cache_policy >= CachePolicy.MASKS,
+        caches_neighbours=cache_policy >= CachePolicy.NEIGHBOURS,
         pending_rows=np.zeros(n_members, np.uint32),
         pending_flips=np.zeros(n_members, np.uint32),
         progress=np.array((0, 0, 0, 0, NO_TERM), PROGRESS),

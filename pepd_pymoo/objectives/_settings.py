@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from pepd_pymoo._checks import check_choice, check_count
+from pepd_pymoo.objectives._built_in import ERRORS, MARGIN, MEASURES
 from pepd_pymoo.objectives._measure import Measure
 from pepd_pymoo.objectives._own import GramError, Metric, OfMask, Pairwise
-from pepd_pymoo.objectives._table import ERRORS, MARGIN, MEASURES
 from pepd_pymoo.pool import Pool
 
 OBJECTIVES = ("g", "error", "diversity", "margin", "size", "cost")
@@ -129,11 +129,3 @@ def check_settings(
         )
     if weights is not None:
         check_choice("weights", weights, ["fitted"])
-
-
-def check_pool(argument: str, pool: Any) -> None:
-    if not isinstance(pool, Pool):
-        raise TypeError(
-            f"{argument} must be a Pool; got {type(pool).__name__}. "
-            "Build one with Pool(predictions, y) or Pool.from_estimator(model, X, y)."
-        )

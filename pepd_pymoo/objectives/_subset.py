@@ -6,10 +6,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pepd_pymoo._checks import check_masks
+from pepd_pymoo._inputs._alignment import align_members
 from pepd_pymoo.objectives._measure import Measure
-from pepd_pymoo.objectives._scorer import Recall, Scorer, column_of
-from pepd_pymoo.objectives._settings import MeasureLike, check_pool, diversity_of, error_of
-from pepd_pymoo.pool import Pool, align_members
+from pepd_pymoo.objectives._scorer import CachePolicy, Scorer, column_of
+from pepd_pymoo.objectives._settings import MeasureLike, diversity_of, error_of
+from pepd_pymoo.pool import Pool
+from pepd_pymoo.pool._pool import check_pool
 
 SMALL_POOL = 2e9  # members squared times rows, up to which all members' tables are built
 
@@ -84,7 +86,7 @@ def _score(pool: Pool, masks: np.ndarray, measure: Measure, is_ours: bool) -> fl
         pool = pool.select(masks[0])
         masks = masks[:, masks[0]]
     idle = _idle_scorers.setdefault(pool, {}) if is_ours else {}
-    scorer = idle.pop(measure.name, None) or _scorer(pool, measure, Recall.NOTHING)
+    scorer = idle.pop(measure.name, None) or _scorer(pool, measure, CachePolicy.NOTHING)
     score = float(scorer.evaluate(masks)[0, 0])
     idle[measure.name] = scorer
     return score
@@ -92,13 +94,13 @@ def _score(pool: Pool, masks: np.ndarray, measure: Measure, is_ours: bool) -> fl
 
 def error_scorer(pool: Pool, error: MeasureLike | None = None) -> Scorer:
     """Return a scorer of the error alone, for pruners that need no problem."""
-    return _scorer(pool, error_of(error, pool.is_regression), Recall.MASKS)
+    return _scorer(pool, error_of(error, pool.is_regression), CachePolicy.MASKS)
 
 
-def _scorer(pool: Pool, measure: Measure, recall: Recall) -> Scorer:
+def _scorer(pool: Pool, measure: Measure, cache_policy: CachePolicy) -> Scorer:
     term = measure.term(pool, 1)
     column = column_of([(1.0, term)])._replace(empty=term.worst)
-    return Scorer([column], pool.n_members, pool.n_members, recall)
+    return Scorer([column], pool.n_members, pool.n_members, cache_policy)
 
 
 def _as_masks(pool: Pool, mask: ArrayLike | None) -> np.ndarray:

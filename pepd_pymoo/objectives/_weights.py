@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pepd_pymoo.pool import Pool
+from pepd_pymoo.pool._pool import row_weights
 
 ROW_BITS = 49  # exact in a float64, and leaves room in an int64 to multiply by any subset size
 NEGLIGIBLE_WEIGHT = 1e-6
@@ -43,7 +44,7 @@ def cell_weights(pool: Pool, balanced: bool = False, counted: ArrayLike = True) 
     With `balanced`, the classes present in an output share that output's weight equally.
     Rows that are not `counted` weigh nothing.
     """
-    rows = np.ones(pool.n_samples) if pool.sample_weight is None else pool.sample_weight
+    rows = row_weights(pool)
     weights = np.repeat((rows * np.asarray(counted))[:, None], pool.n_outputs, axis=1)
     if balanced:
         truths = pool.truth.reshape(weights.shape)
@@ -60,7 +61,7 @@ def row_stakes(weights: np.ndarray) -> np.ndarray:
     return fixed_point(weights, 61)
 
 
-def voting_power(pool: Pool) -> np.ndarray:
+def relative_weights(pool: Pool) -> np.ndarray:
     """Return the members' weights relative to the largest.
 
     A weight too small for the integer sums to resolve counts as zero.

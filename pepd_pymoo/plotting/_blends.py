@@ -3,7 +3,7 @@
 from matplotlib.axes import Axes
 
 from pepd_pymoo.blending import Blend
-from pepd_pymoo.objectives import error_of
+from pepd_pymoo.objectives._settings import error_of
 from pepd_pymoo.plotting._common import axes_or_new, axis_title, finish
 from pepd_pymoo.plotting._steps import draw_fronts
 from pepd_pymoo.pool import Pool

@@ -8,7 +8,8 @@ from matplotlib.lines import Line2D
 from pymoo.core.result import Result
 
 from pepd_pymoo.plotting._fonts import choose_fonts
-from pepd_pymoo.problems import EnsemblePruningProblem, TermProblem
+from pepd_pymoo.problems import EnsemblePruningProblem
+from pepd_pymoo.problems._base import TermProblem
 
 Results: TypeAlias = Mapping[Any, Result] | Result
 

@@ -9,7 +9,8 @@ from matplotlib.lines import Line2D
 from pymoo.core.result import Result
 
 from pepd_pymoo._checks import check_choice
-from pepd_pymoo.algorithms import Trace, distinct_front
+from pepd_pymoo.algorithms import Trace
+from pepd_pymoo.algorithms._trace import distinct_front
 from pepd_pymoo.plotting._common import (
     Results,
     axes_or_new,

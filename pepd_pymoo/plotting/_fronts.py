@@ -18,7 +18,8 @@ from pepd_pymoo.plotting._common import (
 from pepd_pymoo.plotting._full_set import draw_full_sets, full_sets
 from pepd_pymoo.plotting._steps import draw_fronts, shown_points
 from pepd_pymoo.pool import Pool
-from pepd_pymoo.problems import EnsemblePruningProblem, Front, TermProblem, front_of
+from pepd_pymoo.problems import EnsemblePruningProblem, Front, front_of
+from pepd_pymoo.problems._base import TermProblem
 
 
 def plot_fronts(
@@ -72,7 +73,7 @@ def plot_fronts(
     problem = next(iter(runs.values())).problem
     fronts = {name: _front(name, result, held_out) for name, result in runs.items()}
     # Against size or cost, all members make a level line to compare each subset with.
-    marked = columns[1:2] if columns[0] in problem.amounts else columns[:2]
+    marked = columns[1:2] if columns[0] in problem._size_and_cost else columns[:2]
     marks = full_sets(runs, marked, held_out) if full_ensemble else []
     is_sliced = len(columns) > 2
     lone = []
@@ -91,7 +92,7 @@ def plot_fronts(
 
 
 def _title(problem: TermProblem, name: str, held_out: Pool | None) -> str:
-    if name in problem.amounts or not isinstance(problem, EnsemblePruningProblem):
+    if name in problem._size_and_cost or not isinstance(problem, EnsemblePruningProblem):
         return axis_title(problem.label(name))
     return axis_title(f"{'validation' if held_out is None else 'held-out'} {problem.label(name)}")
 
@@ -124,7 +125,9 @@ def _columns(problem: TermProblem, x: str | None, y: str | None) -> list[str]:
 
     def rank(name: str) -> tuple[bool, int]:
         kind = "diversity" if name in MEASURES or _is_diversity(problem, name) else "error"
-        return name in problem.amounts, OBJECTIVES.index(name if name in OBJECTIVES else kind)
+        return name in problem._size_and_cost, OBJECTIVES.index(
+            name if name in OBJECTIVES else kind
+        )
 
     rest = sorted((name for name in problem.objectives if name not in (x, y)), key=rank)
     if y not in problem.objectives:
@@ -132,7 +135,7 @@ def _columns(problem: TermProblem, x: str | None, y: str | None) -> list[str]:
     if x not in problem.objectives:
         x, rest = x or [*rest, "size"][0], rest[1:]
     # Of two further objectives, size or cost makes the better limits.
-    return [str(x), str(y), *sorted(rest, key=lambda name: name not in problem.amounts)]
+    return [str(x), str(y), *sorted(rest, key=lambda name: name not in problem._size_and_cost)]
 
 
 def _shared_columns(runs: dict[Any, Result], x: str | None, y: str | None) -> list[str]:

@@ -11,7 +11,8 @@ from pymoo.core.result import Result
 from pepd_pymoo.plotting._common import line_style
 from pepd_pymoo.plotting._steps import shown_points
 from pepd_pymoo.pool import Pool
-from pepd_pymoo.problems import EnsemblePruningProblem, TermProblem
+from pepd_pymoo.problems import EnsemblePruningProblem
+from pepd_pymoo.problems._base import TermProblem
 
 MOST_STRETCH = 10  # The axes make room for a mark up to this many times the fronts' largest score.
 
@@ -55,7 +56,7 @@ def full_sets(
 
 def _runs_user_code(problem: TermProblem) -> bool:
     """Say whether any of the problem's scores passes each subset to a user's code."""
-    if problem.overrides_evaluation or not isinstance(problem, EnsemblePruningProblem):
+    if problem._overrides_evaluation or not isinstance(problem, EnsemblePruningProblem):
         return True
     return any(
         measure.fitting and measure.fitting.function and measure.reads != "pairs"

@@ -5,13 +5,17 @@ MAX_VOTES = 10**9
 MAX_PROBABILITIES = 5 * 10**8
 
 
-def check_vote_limits(argument: str, n_members: int, n_cells: int) -> None:
-    """Refuse a pool with too many members or votes."""
+def check_member_limit(argument: str, n_members: int) -> None:
     if n_members > MAX_MEMBERS:
         raise ValueError(
             f"{argument} has {n_members:,} members; the limit is {MAX_MEMBERS:,}. "
             "Prune them in groups, then prune the members that remain."
         )
+
+
+def check_vote_limits(argument: str, n_members: int, n_cells: int) -> None:
+    """Refuse a pool with too many members or votes."""
+    check_member_limit(argument, n_members)
     if n_members * n_cells > MAX_VOTES:
         raise ValueError(
             f"{argument} gives {n_members * n_cells:,} votes ({n_members:,} members x "

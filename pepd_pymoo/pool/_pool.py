@@ -1,6 +1,6 @@
 """The pool: an immutable record of what each member predicts."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Any, Literal, Self
 
@@ -289,7 +289,7 @@ class Pool(Record):
     @np.errstate(under="ignore")
     def _mean(self, mask: ArrayLike | None) -> NDArray[np.float64]:
         members = np.arange(self.n_members) if mask is None else self._members(mask)
-        weights = np.ones(self.n_members) if self.member_weights is None else self.member_weights
+        weights = member_weights(self)
         answers, total = getattr(self, self._form), weights[members].sum()
         if self.is_regression and not total:
             raise ValueError("mask selects only members of weight zero; mark one that counts.")
@@ -321,3 +321,37 @@ class Pool(Record):
 
 def _count(number: int, noun: str) -> str:
     return f"{number} {noun}" + ("" if number == 1 else "es" if noun == "class" else "s")
+
+
+def row_weights(pool: Pool) -> np.ndarray:
+    """Return the pool's `sample_weight`, or ones if it has none."""
+    return np.ones(pool.n_samples) if pool.sample_weight is None else pool.sample_weight
+
+
+def member_weights(pool: Pool) -> np.ndarray:
+    """Return the pool's `member_weights`, or ones if it has none."""
+    return np.ones(pool.n_members) if pool.member_weights is None else pool.member_weights
+
+
+def check_pool(argument: str, pool: object) -> None:
+    if not isinstance(pool, Pool):
+        raise TypeError(
+            f"{argument} must be a Pool; got {type(pool).__name__}. "
+            "Build one with Pool(predictions, y) or Pool.from_estimator(model, X, y)."
+        )
+
+
+def check_same_members(argument: str, pool: Pool, names: Sequence[str]) -> None:
+    """Refuse anything but a pool of the members with these names, in this order."""
+    check_pool(argument, pool)
+    if pool.n_members != len(names):
+        raise ValueError(
+            f"{argument} must hold the same {len(names)} members, on other rows; "
+            f"got {pool.n_members} members."
+        )
+    for place, (name, expected) in enumerate(zip(pool.names, names, strict=True)):
+        if name != expected:
+            raise ValueError(
+                f"{argument} must hold the same members in the same order; "
+                f"its member {place} is {name!r}, not {expected!r}. Give both the same names."
+            )

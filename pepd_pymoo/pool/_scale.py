@@ -5,7 +5,8 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from pepd_pymoo._types import Floats
+
 Flags = NDArray[np.bool_]
 
 BEYOND_CHANCE = 5  # standard errors of a correlation

@@ -1,19 +1,16 @@
 """The pymoo problems, and their fronts."""
 
-from pepd_pymoo.problems._base import TermProblem
 from pepd_pymoo.problems._cross_validation import cross_validate_front
-from pepd_pymoo.problems._front import SLACK, Front
+from pepd_pymoo.problems._front import Front
 from pepd_pymoo.problems._pruning import BlendProblem, EnsemblePruningProblem
 from pepd_pymoo.problems._results import front_masks, front_of, front_table
 from pepd_pymoo.problems._subset import SubsetProblem
 
 __all__ = [
-    "SLACK",
     "BlendProblem",
     "EnsemblePruningProblem",
     "Front",
     "SubsetProblem",
-    "TermProblem",
     "cross_validate_front",
     "front_masks",
     "front_of",

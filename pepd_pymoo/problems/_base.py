@@ -14,8 +14,10 @@ from pymoo.core.problem import Problem
 
 from pepd_pymoo._checks import check_count, check_masks
 from pepd_pymoo._compile._threads import count_threads
-from pepd_pymoo.objectives import Parts, Recall, Scorer, Term, TermSum, column_of
-from pepd_pymoo.pool import Pool, align_members
+from pepd_pymoo._inputs._alignment import align_members
+from pepd_pymoo.objectives._scorer import CachePolicy, Parts, Scorer, TermSum, column_of
+from pepd_pymoo.objectives._term import Term
+from pepd_pymoo.pool import Pool
 from pepd_pymoo.problems._enumeration import exact_front
 from pepd_pymoo.problems._front import Front
 from pepd_pymoo.problems._reference import highest_unpenalised
@@ -32,10 +34,10 @@ BLOCK_BYTES = 2**22  # of neighbours' masks, that a subclass is given at a time
 EMPTY_UNDER_FUNCTION = 1e100
 
 
-class Tables(dict[Hashable, Any]):
+class Cache(dict[Hashable, Any]):
     """What a problem has worked out. Copies share it, and a pickle leaves it out."""
 
-    def remember(self, key: Hashable, make: Callable[[], Value]) -> Value:
+    def get_or_build(self, key: Hashable, make: Callable[[], Value]) -> Value:
         if key not in self:
             self[key] = make()
         return self[key]
@@ -60,7 +62,7 @@ class TermProblem(Problem):
         max_size: int | None,
         n_jobs: int | None,
     ) -> None:
-        self._names, self._objectives, self._tables = names, objectives, Tables()
+        self._names, self._objectives, self._cache = names, objectives, Cache()
         self._max_size = None if max_size is None else check_count("max_size", max_size)
         self._n_jobs = n_jobs
         count_threads(n_jobs)
@@ -94,7 +96,7 @@ class TermProblem(Problem):
         return tuple(dict.fromkeys(["size", *self._objectives, *self.objectives]))
 
     @property
-    def amounts(self) -> tuple[str, ...]:
+    def _size_and_cost(self) -> tuple[str, ...]:
         """The names of the scores that say how much a subset takes, and not how good it is."""
         return ("size",)
 
@@ -111,7 +113,7 @@ class TermProblem(Problem):
         and huge penalties. With other objectives than that and the size, one subset of the largest
         allowed size counts too. The reference is infinite if nothing gives it a finite value.
         """
-        if self.overrides_evaluation:
+        if self._overrides_evaluation:
             point = self._observed_worst(self.objectives) + np.equal(self.objectives, "size")
         else:
             point = np.array([self._reference(name) for name in self.objectives])
@@ -120,7 +122,7 @@ class TermProblem(Problem):
     # What the searches need
 
     @property
-    def overrides_evaluation(self) -> bool:
+    def _overrides_evaluation(self) -> bool:
         """Whether a subclass or a wrapper has a say in the scores, which terms then cannot give."""
         return any(
             getattr(getattr(self, name), "__func__", None) is not getattr(TermProblem, name)
@@ -128,12 +130,12 @@ class TermProblem(Problem):
         )
 
     @property
-    def work(self) -> float:
+    def _work_per_neighbour(self) -> float:
         """About the nanoseconds that a neighbour's rows take. It is the same on every machine."""
         return sum(term.work for term in self._terms(self._objectives))
 
     @property
-    def calls_functions(self) -> bool:
+    def _has_user_function(self) -> bool:
         """Whether an objective calls a user's function for each subset."""
         return self._calls_functions(self._objectives)
 
@@ -142,11 +144,13 @@ class TermProblem(Problem):
         terms = self._terms(self._objectives)
         return max((term.count_answers() for term in terms if term.count_answers), default=None)
 
-    def scorer(self, names: Sequence[str] | None = None, recall: Recall = Recall.MASKS) -> Scorer:
+    def _new_scorer(
+        self, names: Sequence[str] | None = None, cache_policy: CachePolicy = CachePolicy.MASKS
+    ) -> Scorer:
         """Return a scorer of the caller's own, by default for the objectives."""
         names = names or self._objectives
         columns = [self._column(name)._replace(empty=self._empty(name)) for name in names]
-        return Scorer(columns, self.n_var, self.size_limit, recall)
+        return Scorer(columns, self.n_var, self.size_limit, cache_policy)
 
     # What users ask
 
@@ -168,7 +172,7 @@ class TermProblem(Problem):
         They are what `evaluate` gives, also above `max_size`, for far less time.
         """
         checked = check_masks("mask", align_members("mask", mask, self.names), self.n_var, ndim=1)
-        if not self.overrides_evaluation:
+        if not self._overrides_evaluation:
             return self._score_flips(checked, self._objectives)
         members = np.arange(self.n_var)
         n_rows = max(BLOCK_BYTES // self.n_var, 1)
@@ -187,7 +191,7 @@ class TermProblem(Problem):
         if pool is not None:
             return self.on(pool).scores(masks)
         checked, own = self._checked(masks), {}
-        if self.overrides_evaluation:
+        if self._overrides_evaluation:
             own = dict(zip(self.objectives, self._evaluated(checked)[0].T, strict=True))
         rest = [name for name in self.score_names if name not in own]
         found = own | dict(zip(rest, self._score(checked, rest).T, strict=True))
@@ -205,14 +209,16 @@ class TermProblem(Problem):
         scores = self.scores(checked)
         if held_out is not None:
             unseen = self.scores(checked, held_out).items()
-            scores |= {f"held_out_{name}": own for name, own in unseen if name not in self.amounts}
+            scores |= {
+                f"held_out_{name}": own for name, own in unseen if name not in self._size_and_cost
+            }
         return Front(checked, scores, self.names)
 
     def describe(self, masks: ArrayLike, pool: Pool | None = None) -> "pd.DataFrame":
         """Return the `scores` of each mask, and the names of its members, as a table."""
         return (self if pool is None else self.on(pool)).front(masks).table()
 
-    def best_of(self, masks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _best_of(self, masks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the allowed masks that no other dominates, one for each point, and the points.
 
         A mask with an infinite objective is not allowed.
@@ -245,15 +251,15 @@ class TermProblem(Problem):
         return self._exact()[1]
 
     def _exact(self) -> tuple[np.ndarray, np.ndarray]:
-        if self.overrides_evaluation:  # Copies share the tables, but may score otherwise.
+        if self._overrides_evaluation:  # Copies share the tables, but may score otherwise.
             return exact_front(self)
-        return self._tables.remember("exact", lambda: exact_front(self))
+        return self._cache.get_or_build("exact", lambda: exact_front(self))
 
     # From terms to scores
 
     def _evaluated(self, masks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the objectives as a search sees them, and whether a subclass allows each mask."""
-        if not self.overrides_evaluation:
+        if not self._overrides_evaluation:
             return self._score(masks, self._objectives), np.ones(len(masks), bool)
         out = self.evaluate(masks, return_values_of=["F", "G", "H"], return_as_dictionary=True)
         G, H = (out.get(key, np.zeros((len(masks), 0))) for key in "GH")
@@ -265,7 +271,7 @@ class TermProblem(Problem):
             return np.zeros((len(masks), 0))
         work = len(masks) * sum(term.work for term in self._terms(names))
         is_large = work > THREADED_WORK and tuple(names) == self._objectives
-        n_threads = count_threads(self.n_jobs) if is_large and not self.calls_functions else 1
+        n_threads = count_threads(self.n_jobs) if is_large and not self._has_user_function else 1
         with self._idle_scorers(names, min(n_threads, len(masks)) or 1) as (scorer, *others):
             return scorer.evaluate(masks, others)
 
@@ -277,13 +283,13 @@ class TermProblem(Problem):
     @contextmanager
     def _idle_scorers(self, names: Sequence[str], count: int) -> Iterator[list[Scorer]]:
         """Lend scorers that no other thread is using, and keep them for the next call."""
-        idle = self._tables.setdefault(("scorers", tuple(names)), [])
+        idle = self._cache.setdefault(("scorers", tuple(names)), [])
         scorers = []
         for _ in range(count):
             try:
                 scorers.append(idle.pop())
             except IndexError:
-                scorers.append(self.scorer(names))
+                scorers.append(self._new_scorer(names))
         yield scorers
         idle += scorers
 
@@ -307,7 +313,7 @@ class TermProblem(Problem):
             return self.n_var + 1.0
         if self._calls_functions([name]):
             return EMPTY_UNDER_FUNCTION
-        if set(self.amounts).isdisjoint([name, *self._objectives]):
+        if set(self._size_and_cost).isdisjoint([name, *self._objectives]):
             # No size or cost makes it lose to a subset that reaches every bound.
             return 2 * self._bound(name)
         return self._bound(name)
@@ -319,13 +325,15 @@ class TermProblem(Problem):
             return self.size_limit + 1.0
         if not self._calls_functions([name]):
             return self._bound(name)
-        observed = self._tables.remember(("worst", name), lambda: self._observed_worst([name])[0])
+        observed = self._cache.get_or_build(
+            ("worst", name), lambda: self._observed_worst([name])[0]
+        )
         return max(self._bound(name), observed)
 
     def _observed_worst(self, names: Sequence[str]) -> np.ndarray:
         """Return the worst scores, short of penalties, of the single members and a largest set."""
         largest = (np.arange(self.n_var) < self.size_limit)[None]
-        if self.overrides_evaluation:
+        if self._overrides_evaluation:
             alone = self.neighbours(np.zeros(self.n_var, bool))
             F = np.vstack([alone, self._evaluated(largest)[0]])
         elif self.n_obj == 2 and "size" in self.objectives:

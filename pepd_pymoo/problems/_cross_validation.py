@@ -86,7 +86,7 @@ def scores_by_size(
     fronts = []
     for fold, (train, test) in enumerate(folds):
         try:
-            result = minimize(problem.on_rows(train), algorithm, termination, seed=seed)
+            result = minimize(problem._on_rows(train), algorithm, termination, seed=seed)
             fronts.append(front_of(result, held_out=problem.pool.take_rows(test)))
         except ValueError as error:
             raise ValueError(f"Fold {fold} cannot be scored. {error}") from error
@@ -94,11 +94,11 @@ def scores_by_size(
     # A search need not find a single member, and constraints may forbid it.
     smallest = max(front.masks.sum(axis=1).min() for front in fronts)
     sizes = np.arange(smallest, problem.size_limit + 1)
-    by = next((name for name in problem.objectives if name not in problem.amounts), "error")
+    by = next((name for name in problem.objectives if name not in problem._size_and_cost), "error")
     chosen = [_best_up_to(front, by, sizes) for front in fronts]
     columns = {"size": sizes}
     for name in dict.fromkeys(["error", *problem.score_names]):
-        if name not in problem.amounts:
+        if name not in problem._size_and_cost:
             means = np.mean([front.scores[f"held_out_{name}"] for front in chosen], axis=0)
             columns[name] = round_scores(means, finest_grid(0))
     return columns

@@ -22,7 +22,8 @@ from pepd_pymoo._compile._jit import callback, inlined
 from pepd_pymoo._compile._llvm import call, clear, copy
 from pepd_pymoo._compile._structs import Floats2D, Ints, Masks, Packed, unpack
 from pepd_pymoo._compile._threads import Job, count_threads, work_a_while
-from pepd_pymoo.objectives import STEP_IN, Batch, Recall, Scorer, new_batch
+from pepd_pymoo.objectives._batch import STEP_IN, Batch, new_batch
+from pepd_pymoo.objectives._scorer import CachePolicy, Scorer
 
 if TYPE_CHECKING:
     from pepd_pymoo.problems._base import TermProblem
@@ -93,7 +94,7 @@ def exact_front(problem: "TermProblem") -> Scored:
                 _finish(sweepers, bar)
                 found = [each for sweeper in sweepers for each in sweeper.found]
                 if not scorers[0]:
-                    found = [problem.best_of(np.vstack([masks for masks, _ in found]))]
+                    found = [problem._best_of(np.vstack([masks for masks, _ in found]))]
                 front = _best([front, *found])
     order = np.lexsort(front[1].T[::-1])
     return front[0][order], front[1][order]
@@ -101,13 +102,13 @@ def exact_front(problem: "TermProblem") -> Scored:
 
 def _scorers(problem: "TermProblem", n_subsets: int) -> list[Scorer | None]:
     """Return one for each thread, or a single None if a subclass has a say in the scores."""
-    if problem.overrides_evaluation:
+    if problem._overrides_evaluation:
         return [None]
-    is_serial = problem.calls_functions or problem.n_var < CODED
+    is_serial = problem._has_user_function or problem.n_var < CODED
     n_threads = 1 if is_serial else count_threads(problem.n_jobs)
-    remembers = problem.calls_functions and n_subsets <= MOST_REMEMBERED
-    recall = Recall.MASKS if remembers else Recall.NOTHING
-    return [problem.scorer(recall=recall) for _ in range(n_threads)]
+    remembers = problem._has_user_function and n_subsets <= MOST_REMEMBERED
+    cache_policy = CachePolicy.MASKS if remembers else CachePolicy.NOTHING
+    return [problem._new_scorer(cache_policy=cache_policy) for _ in range(n_threads)]
 
 
 def _rounds(n_bases: int, n_threads: int, most_bases: int) -> Iterator[list[range]]:

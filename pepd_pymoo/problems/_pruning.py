@@ -16,32 +16,27 @@ from threadpoolctl import threadpool_limits
 from pepd_pymoo._checks import check_keywords
 from pepd_pymoo._compile._structs import shared
 from pepd_pymoo._compile._threads import count_threads
-from pepd_pymoo.objectives import (
-    OBJECTIVES,
-    GramError,
-    Measure,
+from pepd_pymoo.objectives import OBJECTIVES, GramError, Metric, Pairwise
+from pepd_pymoo.objectives._built_in import brier_mix
+from pepd_pymoo.objectives._direction import check_is_error
+from pepd_pymoo.objectives._measure import Measure
+from pepd_pymoo.objectives._scorer import Parts
+from pepd_pymoo.objectives._settings import (
     MeasureLike,
-    Metric,
-    OwnFunction,
-    Pairwise,
-    Parts,
-    Term,
-    WeightedError,
-    check_costs,
-    check_is_error,
-    check_pool,
     check_settings,
-    cost_term,
     diversity_of,
     error_of,
-    mask_term,
     name_objectives,
-    voting_power,
+    name_scores,
 )
-from pepd_pymoo.objectives._settings import name_scores
-from pepd_pymoo.objectives._table import brier_mix
+from pepd_pymoo.objectives._term import Term
+from pepd_pymoo.objectives._weights import relative_weights
+from pepd_pymoo.objectives.fitting._weighted import WeightedError
+from pepd_pymoo.objectives.terms._costs import check_costs, cost_term
+from pepd_pymoo.objectives.terms._function import OwnFunction, mask_term
 from pepd_pymoo.pool import Pool
-from pepd_pymoo.problems._base import Tables, TermProblem
+from pepd_pymoo.pool._pool import check_pool, check_same_members
+from pepd_pymoo.problems._base import Cache, TermProblem
 from pepd_pymoo.problems._front import Front
 
 _SETTINGS = "pool mu diversity error max_size costs objectives extra_scores weights n_jobs"
@@ -150,7 +145,6 @@ class EnsemblePruningProblem(TermProblem):
     diversity = property(lambda self: self._diversity)
     error = property(lambda self: self._error)
     costs = property(lambda self: self._costs)
-    is_fitted = property(lambda self: self._is_fitted)
 
     @property
     def measures(self) -> dict[str, Measure]:
@@ -169,15 +163,15 @@ class EnsemblePruningProblem(TermProblem):
             named = name_scores("objectives", self._given_scores, regression)
             return found | {name: row for name, row in named.items() if row}
 
-        return self._tables.remember("measures", rows)
+        return self._cache.get_or_build("measures", rows)
 
     @property
     def score_names(self) -> tuple[str, ...]:
         """Size, any cost, g, error, diversity (the penalty d), and any further measures."""
-        return tuple(dict.fromkeys([*self.amounts, "g", *self.measures, *self.objectives]))
+        return tuple(dict.fromkeys([*self._size_and_cost, "g", *self.measures, *self.objectives]))
 
     @property
-    def amounts(self) -> tuple[str, ...]:
+    def _size_and_cost(self) -> tuple[str, ...]:
         return ("size",) if self.costs is None else ("size", "cost")
 
     def label(self, name: str) -> str:
@@ -204,13 +198,13 @@ class EnsemblePruningProblem(TermProblem):
 
     def on(self, pool: Pool) -> Self:
         """Return this problem on other rows. Fitted weights stay as they were fitted here."""
-        check_same_members("pool", pool, self.pool)
+        check_same_members("pool", pool, self.names)
         given = self.error, self.diversity, *self._given_scores
         if any(isinstance(each, GramError) for each in given):
             raise ValueError("A GramError has no rows, so it cannot score another pool.")
         return self._with(_pool=pool)
 
-    def on_rows(self, rows: ArrayLike) -> Self:
+    def _on_rows(self, rows: ArrayLike) -> Self:
         """Return this problem as it would be if its pool had only these rows."""
         part = self.on(self.pool.take_rows(rows))
         part._source = None
@@ -225,7 +219,7 @@ class EnsemblePruningProblem(TermProblem):
         """
         checked = self._checked(masks)
         if held_out is not None:
-            check_same_members("held_out", held_out, self.pool)
+            check_same_members("held_out", held_out, self.names)
         if weights is not None:
             shares = np.reshape(weights, checked.shape) * checked
             shares = shares / shares.sum(axis=1, keepdims=True)
@@ -235,28 +229,28 @@ class EnsemblePruningProblem(TermProblem):
         is_weighted = self._is_fitted and checked.any(axis=1).all()
         return replace(front, weights=self.weights(checked)) if is_weighted else front
 
-    def weighted_error(self, name: str = "error") -> WeightedError:
+    def _weighted_error(self, name: str = "error") -> WeightedError:
         """Return what scores any weights of the members by one of the `measures`, and fits them."""
-        return self._tables.remember(
+        return self._cache.get_or_build(
             ("weighted", name), lambda: WeightedError(self.pool, self.measures[name])
         )
 
     def _prepare(self) -> None:
         """Build and compile now, so that no algorithm's time budget pays for it."""
-        self.scorer()
+        self._new_scorer()
 
     def _with(self, **changes: Any) -> Self:
         changed = copy.copy(self)
         changed.__dict__.pop("cache", None)  # pymoo's, of the exact front
-        changed.__dict__.update(changes, _tables=Tables(), _source=self._source or self)
+        changed.__dict__.update(changes, _cache=Cache(), _source=self._source or self)
         return changed
 
     def _weigh(self, mask: np.ndarray) -> np.ndarray:
         if self._given_weights is not None:
             return self._given_weights[mask.tobytes()]
         if self._is_fitted:
-            return (self._source or self).weighted_error().fit(mask)
-        power = mask * voting_power(self.pool)
+            return (self._source or self)._weighted_error().fit(mask)
+        power = mask * relative_weights(self.pool)
         return power / (power.sum() or 1)
 
     def _parts(self, name: str) -> Parts:
@@ -270,7 +264,7 @@ class EnsemblePruningProblem(TermProblem):
             rows = [(weight, self.measures[part]) for part, weight in weights.items()]
             if all(row.from_brier for _, row in rows) and not self.pool.is_regression:
                 mix = partial(brier_mix, rows)
-                return [(1.0, self._tables.remember(("term", "g"), lambda: self._build(mix)))]
+                return [(1.0, self._cache.get_or_build(("term", "g"), lambda: self._build(mix)))]
         return [(weight, self._term(part)) for part, weight in weights.items()]
 
     def _diversity_scale(self) -> float:
@@ -285,16 +279,16 @@ class EnsemblePruningProblem(TermProblem):
 
     def _term(self, name: str) -> Term:
         if name == "cost":
-            return self._tables.remember("cost", lambda: cost_term(self.costs))
+            return self._cache.get_or_build("cost", lambda: cost_term(self.costs))
         # A row that stands under two names has one term.
         name = next(first for first, row in self.measures.items() if row is self.measures[name])
-        return self._tables.remember(("term", name), lambda: self._new_term(name))
+        return self._cache.get_or_build(("term", name), lambda: self._new_term(name))
 
     def _new_term(self, name: str) -> Term:
         measure = self.measures[name]
         is_error = name == "error" or (name != "diversity" and measure.reads != "pairs")
         if self._is_fitted and is_error and measure.fitting:
-            error = self.weighted_error(name)
+            error = self._weighted_error(name)
             if name == "error" and self._source is None and not measure.fitting.function:
                 return error.term()
             term = mask_term(OwnFunction(lambda mask: error(self._weigh(mask)), ""), self.n_var)
@@ -323,7 +317,7 @@ class EnsemblePruningProblem(TermProblem):
 
     def _best_alone(self, name: str) -> float:
         """Return the score of a single member that is nearest to zero, without its sign."""
-        return self._tables.remember(
+        return self._cache.get_or_build(
             ("best", name), lambda: float(np.abs(self._score_alone([name])).min())
         )
 
@@ -332,19 +326,4 @@ class BlendProblem(EnsemblePruningProblem):
     """The problem of `blend`, whose search needs no scorer and so does not wait for one."""
 
     def _prepare(self) -> None:
-        _ = self.weighted_error().gram
-
-
-def check_same_members(argument: str, other: Pool, pool: Pool) -> None:
-    check_pool(argument, other)
-    if other.n_members != pool.n_members:
-        raise ValueError(
-            f"{argument} must hold the same {pool.n_members} members as the problem's pool, "
-            f"on other rows; got {other.n_members} members."
-        )
-    for place, (name, expected) in enumerate(zip(other.names, pool.names, strict=True)):
-        if name != expected:
-            raise ValueError(
-                f"{argument} must hold the same members in the same order as the problem's pool; "
-                f"its member {place} is {name!r}, not {expected!r}. Give both the same names."
-            )
+        _ = self._weighted_error().gram

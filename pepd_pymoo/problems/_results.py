@@ -28,7 +28,7 @@ def front_masks(result: Result) -> np.ndarray:
             f"got {type(result).__name__} with problem {type(problem).__name__}."
         )
     found = np.empty((0, problem.n_var)) if result.X is None else result.X
-    masks, points = problem.best_of(check_masks("result.X", found, problem.n_var, ndim=2))
+    masks, points = problem._best_of(check_masks("result.X", found, problem.n_var, ndim=2))
     if not len(masks):
         raise ValueError(
             "result holds no subset of an allowed size with finite objectives. Run the algorithm "

@@ -5,15 +5,17 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from pepd_pymoo._checks import check_count, check_keywords
-from pepd_pymoo.objectives import OwnFunction, Parts, Term, mask_term
-from pepd_pymoo.pool import check_names
+from pepd_pymoo._inputs._arguments import check_names
+from pepd_pymoo.objectives._scorer import Parts
+from pepd_pymoo.objectives._term import Term
+from pepd_pymoo.objectives.terms._function import OwnFunction, mask_term
 from pepd_pymoo.problems._base import TermProblem
 
 
 class SubsetProblem(TermProblem):
     """Choose a subset so as to minimise both a function of it and its size.
 
-    A row of `F` is (value, size). Tables, plots and `pareto_front` work as for an ensemble.
+    A row of `F` is (value, size). Cache, plots and `pareto_front` work as for an ensemble.
 
     Parameters
     ----------
@@ -63,7 +65,7 @@ class SubsetProblem(TermProblem):
         name = "value" if name in ("<lambda>", "size", "members") else name
         members = check_names(names, check_count("n_var", n_var))
         super().__init__(members, (name, "size"), max_size, n_jobs=1)
-        self.scorer()  # Compile now, so that no algorithm's time budget pays for it.
+        self._new_scorer()  # Compile now, so that no algorithm's time budget pays for it.
 
     def label(self, name: str) -> str:
         return name
@@ -72,4 +74,4 @@ class SubsetProblem(TermProblem):
         def term() -> Term:
             return mask_term(self._function, self.n_var, after=self._args, worst=-math.inf)
 
-        return [(1.0, self._tables.remember("term", term))]
+        return [(1.0, self._cache.get_or_build("term", term))]

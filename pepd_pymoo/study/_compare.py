@@ -18,9 +18,11 @@ from pepd_pymoo.study._record import failed_record
 from pepd_pymoo.study._results import StudyResults, read_study
 from pepd_pymoo.study._run import check_entry, exact_front, run, tried
 from pepd_pymoo.study._workers import Cluster, Cores, Failure, OneWorker, Task, Workers
-from pepd_pymoo.study.fingerprint import compiled_functions
+from pepd_pymoo.study.fingerprint._values import compiled_functions
 from pepd_pymoo.study.problem import ProblemDefinition, TrainedPools, train_pools
-from pepd_pymoo.study.storage import REPORT, TABLES, Store, open_store, output_files, pack
+from pepd_pymoo.study.storage._outputs import REPORT, TABLES, output_files
+from pepd_pymoo.study.storage._pools import pack
+from pepd_pymoo.study.storage._store import Store, open_store
 
 
 def compare(

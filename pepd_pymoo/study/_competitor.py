@@ -16,8 +16,9 @@ from pepd_pymoo._import_path import import_object, is_import_path
 from pepd_pymoo.algorithms import POSS, SEARCHES, binary_operators
 from pepd_pymoo.baselines import BASELINES
 from pepd_pymoo.study._definition import Definition, imported, read_definition
-from pepd_pymoo.study.fingerprint import FOUNDATION, described, digest_sources, fingerprint
-from pepd_pymoo.study.problem import Overrides
+from pepd_pymoo.study.fingerprint._sources import FOUNDATION, digest_sources
+from pepd_pymoo.study.fingerprint._values import described, fingerprint
+from pepd_pymoo.study.problem._problem import Overrides
 
 PAPER_MU = {"PEP": 1.0, "PEPD": 0.5}  # Both are POSS on g and size.
 _SET_BY_THE_STUDY = ("seed", "termination", "max_size", "callback")

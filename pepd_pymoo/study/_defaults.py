@@ -1,7 +1,7 @@
 """The competitors of a study that names none."""
 
 from pepd_pymoo.study._competitor import Budget, Competitor
-from pepd_pymoo.study.problem import Overrides
+from pepd_pymoo.study.problem._problem import Overrides
 
 EVALUATIONS = 100_000
 _SEARCHES = {"POSS (PEP)": "PEP", "POSSPlus": "POSSPlus", "NSGA-II": "nsga2", "SPEA2": "spea2"}

@@ -22,7 +22,7 @@ from pydantic import (
 from pepd_pymoo._checks import check_choice
 from pepd_pymoo._compile._calls import name_of
 from pepd_pymoo._import_path import import_object, is_import_path
-from pepd_pymoo.study.fingerprint import described
+from pepd_pymoo.study.fingerprint._values import described
 
 
 class DefinitionError(ValueError):

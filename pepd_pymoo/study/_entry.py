@@ -3,19 +3,13 @@
 from typing import Any, NamedTuple, TypeAlias
 
 from pepd_pymoo._compile import _calls
-from pepd_pymoo.objectives import (
-    ERRORS,
-    MEASURES,
-    MeasureLike,
-    diversity_of,
-    error_of,
-    name_objectives,
-)
+from pepd_pymoo.objectives import ERRORS, MEASURES
+from pepd_pymoo.objectives._settings import MeasureLike, diversity_of, error_of, name_objectives
 from pepd_pymoo.problems import EnsemblePruningProblem
 from pepd_pymoo.study._competitor import PAPER_MU, Competitor
 from pepd_pymoo.study._definition import naming
 from pepd_pymoo.study._format import OWN_RULE, Record, further_columns, key_of, unused_column
-from pepd_pymoo.study.fingerprint import described
+from pepd_pymoo.study.fingerprint._values import described
 from pepd_pymoo.study.problem import ProblemDefinition, TrainedPools
 
 Settings: TypeAlias = dict[str, Any]  # keywords of EnsemblePruningProblem

@@ -12,22 +12,18 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from pepd_pymoo._checks import check_count
-from pepd_pymoo.objectives import Metric, check_settings, name_objectives
+from pepd_pymoo.objectives import Metric
+from pepd_pymoo.objectives._settings import check_settings, name_objectives
 from pepd_pymoo.study._competitor import Budget, Competitor, read_competitor
 from pepd_pymoo.study._defaults import default_competitors
 from pepd_pymoo.study._definition import DefinitionError
 from pepd_pymoo.study._entry import Entry, Settings, new_entry, problem_settings
 from pepd_pymoo.study._format import Record, key_of
-from pepd_pymoo.study.fingerprint import described, fingerprint
-from pepd_pymoo.study.problem import (
-    HashedData,
-    PoolShape,
-    ProblemDefinition,
-    StoredPools,
-    checked_shape,
-    load_dataset,
-    read_problem,
-)
+from pepd_pymoo.study.fingerprint._values import described, fingerprint
+from pepd_pymoo.study.problem import ProblemDefinition, load_dataset, read_problem
+from pepd_pymoo.study.problem._data import HashedData
+from pepd_pymoo.study.problem._predictions import StoredPools
+from pepd_pymoo.study.problem._training import PoolShape, checked_shape
 
 File = str | PathLike[str]
 MOST_RUNS = 1_000_000

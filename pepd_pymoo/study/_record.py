@@ -32,7 +32,8 @@ def new_record(
     if counts.any():
         counts[counts] = moocore.is_nondominated(points[counts])
     unseen = [
-        each if each in problem.amounts else f"held_out_{each}" for each in problem.objectives
+        each if each in problem._size_and_cost else f"held_out_{each}"
+        for each in problem.objectives
     ]
     test_points = in_box(problem, front.points(unseen))
 
@@ -72,7 +73,7 @@ def new_record(
 
 def _columns(problem: EnsemblePruningProblem, front: Front) -> dict[str, np.ndarray]:
     """Return the scores that the problem reports, by their columns in the tables."""
-    used = {*problem.objectives, *problem.amounts}
+    used = {*problem.objectives, *problem._size_and_cost}
     if not isinstance(problem.diversity, str):
         used.add("diversity")
     sources = {name: name for name in sorted(used & {"cost", "diversity", "margin", "size"})}

@@ -18,7 +18,7 @@ from pymoo.optimize import minimize
 from pepd_pymoo._checks import check_choice, check_count, check_masks
 from pepd_pymoo.algorithms import Trace
 from pepd_pymoo.baselines import Pruning, full
-from pepd_pymoo.objectives import MeasureLike
+from pepd_pymoo.objectives._settings import MeasureLike
 from pepd_pymoo.problems import EnsemblePruningProblem, Front, front_of
 from pepd_pymoo.study._competitor import Competitor
 from pepd_pymoo.study._definition import naming

@@ -14,7 +14,8 @@ from joblib.externals.loky import ProcessPoolExecutor
 from numba.core.dispatcher import Dispatcher
 
 from pepd_pymoo.study._definition import describe_error
-from pepd_pymoo.study.fingerprint import digest_own_sources, fingerprint
+from pepd_pymoo.study.fingerprint._sources import digest_own_sources
+from pepd_pymoo.study.fingerprint._values import fingerprint
 
 Task = tuple[str, Callable[[], Any]]
 

@@ -1,13 +1,12 @@
 """Read predictions and data sets from files, as people save them."""
 
-from pepd_pymoo.tables._cells import as_cell
 from pepd_pymoo.tables._dataset import Dataset, read_dataset
 from pepd_pymoo.tables._messages import TableError
 from pepd_pymoo.tables._table import column_names
-from pepd_pymoo.tables.predictions import (
+from pepd_pymoo.tables.predictions._costs import read_costs
+from pepd_pymoo.tables.predictions._reader import (
     ParsedPredictions,
     Votes,
-    read_costs,
     read_predictions,
     read_votes,
 )
@@ -17,7 +16,6 @@ __all__ = [
     "ParsedPredictions",
     "TableError",
     "Votes",
-    "as_cell",
     "column_names",
     "read_costs",
     "read_dataset",

@@ -21,7 +21,7 @@ from pepd_pymoo.baselines import (
     sdp,
     selective_fusion,
 )
-from pepd_pymoo.objectives import Scorer
+from pepd_pymoo.objectives._scorer import Scorer
 
 BUDGETED = ["genetic", "immune", "reinforcement"]
 POOLS = {

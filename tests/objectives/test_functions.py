@@ -231,7 +231,7 @@ def test_scoring_goes_on_rightly_after_a_function_has_failed():
 
     pool = random_pool(0, N)
     problem = EnsemblePruningProblem(pool, error=fragile, objectives=["error", "diversity"])
-    scorer = problem.scorer()
+    scorer = problem._new_scorer()
     scorer.evaluate(np.arange(N)[None] < 6)
     with pytest.raises(ZeroDivisionError):
         scorer.evaluate(np.isin(np.arange(N), [0, 1, 2, 3, 9])[None])

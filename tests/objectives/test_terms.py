@@ -18,8 +18,10 @@ from pepd_pymoo import (
     subset_error,
 )
 from pepd_pymoo._compile._structs import Packed
-from pepd_pymoo.objectives import ERRORS, MEASURES, new_batch, outcomes, same_mistakes
+from pepd_pymoo.objectives import ERRORS, MEASURES
+from pepd_pymoo.objectives._batch import new_batch
 from pepd_pymoo.objectives.terms import _mistakes, _pairs
+from pepd_pymoo.objectives.terms._pairs import outcomes, same_mistakes
 
 KINDS = {
     "two classes": {},
@@ -44,14 +46,16 @@ VOTE_MEASURES = [name for name in MEASURES if MEASURES[name].for_regression is F
 def check_random_walk(problem, name, definition, n_steps, seed):
     """Scores of neighbours match the definition, and equal exactly those of the whole masks."""
     rng, n = np.random.default_rng(seed), problem.pool.n_members
-    scorer, packed = problem.scorer([name]), Packed(new_batch(np.zeros(n, bool), 1))
+    scorer, packed = problem._new_scorer([name]), Packed(new_batch(np.zeros(n, bool), 1))
     batch, score = packed.state, CFUNCTYPE(*[c_int64] * 5)(scorer.addresses[0])
     for _ in range(n_steps):
         batch.mask[rng.integers(n, size=rng.choice([1, 1, 2, n]))] ^= True
         batch.flips[:], n_flips = rng.permutation(n), int(rng.integers(n)) + 1
         score(scorer.addresses[1], packed.address, 0, n_flips)
         neighbours = batch.mask ^ np.eye(n, dtype=bool)[batch.flips[:n_flips]]
-        assert_array_equal(batch.F[:n_flips, 0], problem.scorer([name]).evaluate(neighbours)[:, 0])
+        assert_array_equal(
+            batch.F[:n_flips, 0], problem._new_scorer([name]).evaluate(neighbours)[:, 0]
+        )
         for mask, value in zip(neighbours[:2], batch.F[:, 0], strict=False):
             if mask.any():
                 assert value == pytest.approx(definition(mask), rel=1e-10, abs=1e-11)
@@ -219,7 +223,7 @@ def test_the_bounds_check_is_live(monkeypatch):
     reports = []
     monkeypatch.setattr("sys.unraisablehook", reports.append)
     with pytest.raises(IndexError):
-        EnsemblePruningProblem(random_pool()).scorer(["error"]).neighbours(
+        EnsemblePruningProblem(random_pool())._new_scorer(["error"]).neighbours(
             np.ones(12, int), np.array([12])
         )
     assert [report.exc_type for report in reports] == [IndexError]

@@ -16,7 +16,8 @@ from pepd_pymoo import POSS, EnsemblePruningProblem, Metric, Pool, POSSPlus, Sub
 from pepd_pymoo._compile import _threads
 from pepd_pymoo._compile._structs import Packed
 from pepd_pymoo.algorithms import SEARCHES
-from pepd_pymoo.objectives import STEP_IN, _scorer, new_batch
+from pepd_pymoo.objectives import _scorer
+from pepd_pymoo.objectives._batch import STEP_IN, new_batch
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs the C library of POSIX")
 
@@ -80,7 +81,7 @@ def test_a_time_limit_waits_for_two_calls_of_a_function_at_most(search):
 
 def test_a_deadline_that_has_passed_allows_one_subset():
     asked = []
-    scorer = SubsetProblem(lambda mask: asked.append(mask) or 1.0, N).scorer()
+    scorer = SubsetProblem(lambda mask: asked.append(mask) or 1.0, N)._new_scorer()
     batch = Packed(new_batch(MASKS[0].copy(), 2))
     batch.state.flips[:] = range(N)
     score = ctypes.CFUNCTYPE(*[ctypes.c_int64] * 5)(scorer.addresses[0])
@@ -98,7 +99,7 @@ def test_a_deadline_that_has_passed_allows_one_subset():
 
 @pytest.mark.parametrize("settings", [{"error": "roc_auc"}, {"weights": "fitted"}, {}])
 def test_a_turn_ends_amid_our_own_terms_and_amid_cached_scores(settings):
-    scorer = EnsemblePruningProblem(random_pool(0, N, soft=True), **settings).scorer()
+    scorer = EnsemblePruningProblem(random_pool(0, N, soft=True), **settings)._new_scorer()
     batch = Packed(new_batch(MASKS[0].copy(), 2))
     score = ctypes.CFUNCTYPE(*[ctypes.c_int64] * 5)(scorer.addresses[0])
     complete = []

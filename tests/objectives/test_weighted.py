@@ -20,7 +20,8 @@ from pepd_pymoo import (
     subset_error,
 )
 from pepd_pymoo.algorithms import nsga2
-from pepd_pymoo.objectives import GramError, squared_matrix
+from pepd_pymoo.objectives import GramError
+from pepd_pymoo.objectives.terms._gram import squared_matrix
 
 KINDS = {
     "hard": {},

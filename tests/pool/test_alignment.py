@@ -6,7 +6,9 @@ import pytest
 from numpy.testing import assert_array_equal
 from sklearn.ensemble import RandomForestClassifier
 
-from pepd_pymoo.pool import Pool, align_rows, check_member_values
+from pepd_pymoo._inputs._alignment import align_rows
+from pepd_pymoo._inputs._arguments import check_member_values
+from pepd_pymoo.pool import Pool
 
 Y = pd.Series([0, 1, 1, 0, 1, 0], index=[12, 7, 30, 4, 9, 21])
 WEIGHTS = pd.Series(np.arange(1.0, 7), index=Y.index)

@@ -11,7 +11,9 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from pepd_pymoo.pool import MAX_MEMBERS, MAX_VOTES, Pool, check_member_values
+from pepd_pymoo._inputs._arguments import check_member_values
+from pepd_pymoo.pool import Pool
+from pepd_pymoo.pool._capacity import MAX_MEMBERS, MAX_VOTES
 
 VOTES = [[0, 1, 2, 2], [0, 0, 2, 1], [1, 1, 0, 2]]
 TRUTH = [0, 1, 2, 1]

@@ -177,7 +177,7 @@ def test_settings_are_read_only_and_copies_share_the_tables():
     problem = EnsemblePruningProblem(random_pool(), max_size=4)
     with pytest.raises(AttributeError):
         problem.mu = 1
-    assert copy.deepcopy(problem).weighted_error() is problem.weighted_error()
+    assert copy.deepcopy(problem)._weighted_error() is problem._weighted_error()
     assert_array_equal(pickle.loads(pickle.dumps(problem)).pareto_front(), problem.pareto_front())
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from pepd_pymoo import Pool
 from pepd_pymoo.study import Competitor, ProblemDefinition, _compare, compare
-from pepd_pymoo.study.storage import Store
+from pepd_pymoo.study.storage._store import Store
 
 
 class TinyStudy:

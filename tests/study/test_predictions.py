@@ -7,7 +7,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from pepd_pymoo import Pool
 from pepd_pymoo.study import Competitor, DefinitionError, ProblemDefinition
-from pepd_pymoo.study.problem import load_dataset, pool_arrays, pool_from, train_pools
+from pepd_pymoo.study.problem import load_dataset, train_pools
+from pepd_pymoo.study.problem._arrays import pool_arrays, pool_from
 
 RNG = np.random.default_rng(0)
 Y = RNG.integers(2, size=80)

@@ -7,13 +7,8 @@ import numpy as np
 import pytest
 
 from pepd_pymoo.study._definition import DefinitionError
-from pepd_pymoo.study.problem import (
-    ProblemDefinition,
-    load_dataset,
-    problem_for_file,
-    read_problem,
-    train_pools,
-)
+from pepd_pymoo.study.problem import ProblemDefinition, load_dataset, read_problem, train_pools
+from pepd_pymoo.study.problem._problem import problem_for_file
 
 PROBLEMS = Path(__file__).parents[2] / "problems"
 IRIS = 'data = { sklearn = "iris" }\n'

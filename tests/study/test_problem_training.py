@@ -16,13 +16,13 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.tree import ExtraTreeClassifier
 
 from pepd_pymoo.study.problem import (
-    HashedData,
     ProblemDefinition,
     _weka,
     load_dataset,
     read_problem,
     train_pools,
 )
+from pepd_pymoo.study.problem._data import HashedData
 from pepd_pymoo.study.problem._split import Split
 from pepd_pymoo.study.problem._weka import java
 

@@ -17,7 +17,7 @@ from pepd_pymoo._compile._threads import count_threads, held_interrupt, in_threa
 from pepd_pymoo.algorithms._archive import ScoredMasks, contents, new_archive
 from pepd_pymoo.algorithms.running._limits import RunLimits
 from pepd_pymoo.algorithms.running._search import CompiledSearch, Scores
-from pepd_pymoo.objectives import Scorer
+from pepd_pymoo.objectives._scorer import Scorer
 
 N_STREAMS = 8
 TURN_SECONDS = 0.2  # Threads do not hear Ctrl-C, so they hand back this often.

@@ -9,7 +9,7 @@ from pepd_pymoo._compile._jit import callback, inlined
 from pepd_pymoo._compile._llvm import clear, copy, uniform
 from pepd_pymoo._compile._structs import Floats, Ints, unpack
 from pepd_pymoo.algorithms._archive import offer
-from pepd_pymoo.algorithms._sieve import is_no_worse
+from pepd_pymoo.algorithms._dominance_filter import is_no_worse
 from pepd_pymoo.algorithms._state import SearchState, count_members, draw_direction, weighted_sum
 from pepd_pymoo.algorithms.poss_plus._merits import Merits, learn, new_merits, shortlist
 from pepd_pymoo.algorithms.poss_plus._sweep import ask_next_mask

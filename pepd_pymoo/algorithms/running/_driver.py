@@ -33,7 +33,7 @@ from pepd_pymoo.algorithms.running._output import FrontOutput, PicklableDisplay
 from pepd_pymoo.algorithms.running._protocol import has_kernels
 from pepd_pymoo.algorithms.running._search import CompiledSearch, Search
 from pepd_pymoo.algorithms.running._variables import to_variables
-from pepd_pymoo.objectives import Scorer
+from pepd_pymoo.objectives._scorer import Scorer
 
 HOOKS = ("infill", "_initialize_infill", "_infill", "advance", "_initialize_advance", "_advance")
 hooks_of = attrgetter(*HOOKS)
@@ -93,7 +93,7 @@ class ArchiveAlgorithm(CheckedAlgorithm):
         """Return the criteria that apply besides, or in the absence of, the user's."""
 
     def _new_scorer(self) -> Scorer:
-        return self.problem.scorer()
+        return self.problem._new_scorer()
 
     def _next_generation(self) -> Generation:
         search, end = self._generation

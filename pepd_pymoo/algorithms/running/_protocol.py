@@ -5,7 +5,7 @@ from typing import Protocol
 
 from pymoo.core.problem import Problem
 
-from pepd_pymoo.objectives import Recall, Scorer
+from pepd_pymoo.objectives._scorer import CachePolicy, Scorer
 
 HEAVY_WORK = 100
 
@@ -15,14 +15,18 @@ class SubsetProtocol(Protocol):
 
     names: tuple[str, ...]  # of the members
     objectives: tuple[str, ...]  # the names of the columns of F
-    amounts: tuple[str, ...]  # those that say how much a subset takes, such as "size" and "cost"
+    _size_and_cost: tuple[
+        str, ...
+    ]  # those that say how much a subset takes, such as "size" and "cost"
     size_limit: int
-    work: float  # about the nanoseconds that scoring a neighbour takes
-    calls_functions: bool  # whether that calls a user's function, whose cost is unknown
-    overrides_evaluation: bool  # if so, a `scorer` would not give the problem's scores
+    _work_per_neighbour: float  # about the nanoseconds that scoring a neighbour takes
+    _has_user_function: bool  # whether that calls a user's function, whose cost is unknown
+    _overrides_evaluation: bool  # if so, a `scorer` would not give the problem's scores
     n_jobs: int | None
 
-    def scorer(self, names: Sequence[str] | None = None, recall: Recall = ...) -> Scorer: ...
+    def _new_scorer(
+        self, names: Sequence[str] | None = None, cache_policy: CachePolicy = ...
+    ) -> Scorer: ...
 
     def _count_answers(self) -> int | None: ...
 
@@ -35,13 +39,13 @@ def as_subsets(problem: Problem) -> SubsetProtocol | None:
 def has_kernels(problem: Problem) -> bool:
     """Say whether a `scorer` gives the problem's scores."""
     subsets = as_subsets(problem)
-    return subsets is not None and not subsets.overrides_evaluation
+    return subsets is not None and not subsets._overrides_evaluation
 
 
 def known_work(problem: Problem) -> float | None:
     """Return the work of a neighbour, or None if it runs a user's code."""
     subsets = as_subsets(problem)
-    return None if subsets is None or subsets.calls_functions else subsets.work
+    return None if subsets is None or subsets._has_user_function else subsets._work_per_neighbour
 
 
 def count_answers(problem: Problem) -> int | None:

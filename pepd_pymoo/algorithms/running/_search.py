@@ -20,7 +20,8 @@ from pepd_pymoo.algorithms._archive import ScoredMasks, contents, enlarged, new_
 from pepd_pymoo.algorithms._state import SearchState
 from pepd_pymoo.algorithms.running._limits import RunLimits
 from pepd_pymoo.algorithms.running._variation import Variation
-from pepd_pymoo.objectives import STEP_IN, Scorer
+from pepd_pymoo.objectives._batch import STEP_IN
+from pepd_pymoo.objectives._scorer import Scorer
 
 # Why the compiled loop returns, besides the scorer's `STEP_IN`.
 LACKS_ROOM = 0

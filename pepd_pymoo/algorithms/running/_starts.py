@@ -11,6 +11,7 @@ from pymoo.core.sampling import Sampling
 
 from pepd_pymoo._checks import check_masks
 from pepd_pymoo._compile._calls import name_of
+from pepd_pymoo._inputs._alignment import align_members
 from pepd_pymoo.algorithms.running._protocol import as_subsets, size_range
 from pepd_pymoo.algorithms.running._variables import to_masks
 from pepd_pymoo.algorithms.running._variation import (
@@ -19,7 +20,6 @@ from pepd_pymoo.algorithms.running._variation import (
     call_pymoo,
     check_operator,
 )
-from pepd_pymoo.pool import align_members
 
 SamplingLike: TypeAlias = ArrayLike | Population | Operator
 

@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from pepd_pymoo._types import Floats
 from pepd_pymoo.estimator._full_model import FullModel
-from pepd_pymoo.estimator._losses import Floats
 from pepd_pymoo.estimator._rows import hash_of_all
 from pepd_pymoo.estimator._settings import Settings
 from pepd_pymoo.estimator._tolerance import Check, LabelCheck, Loss, SyntheticCheck, smallest_within
 from pepd_pymoo.estimator.pruners._search import Search, reach
-from pepd_pymoo.estimator.trees import Distiller
+from pepd_pymoo.estimator.trees._distiller import Distiller
 from pepd_pymoo.models._costs import count_nodes, whole_cost
 from pepd_pymoo.problems import Front
 

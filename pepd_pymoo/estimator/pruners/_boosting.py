@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pepd_pymoo.estimator._losses import Floats
+from pepd_pymoo._types import Floats
 from pepd_pymoo.estimator.pruners._base import Pruner
 from pepd_pymoo.estimator.pruners._search import Search
 from pepd_pymoo.estimator.pruners._teacher import scarce_classes

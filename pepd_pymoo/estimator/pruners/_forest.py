@@ -9,7 +9,8 @@ from pepd_pymoo.estimator import _constants as constants
 from pepd_pymoo.estimator.pruners._base import Pruner
 from pepd_pymoo.estimator.pruners._search import Search, gram_error
 from pepd_pymoo.estimator.pruners._teacher import Teacher, fit_teacher, scarce_classes
-from pepd_pymoo.estimator.trees import Distiller, count_pooled
+from pepd_pymoo.estimator.trees._answers import count_pooled
+from pepd_pymoo.estimator.trees._distiller import Distiller
 from pepd_pymoo.problems import Front
 
 

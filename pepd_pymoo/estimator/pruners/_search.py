@@ -8,13 +8,18 @@ import numpy as np
 from pymoo.core.algorithm import Algorithm
 from pymoo.optimize import minimize
 
+from pepd_pymoo._inputs._arguments import check_member_values
+from pepd_pymoo._types import Floats
 from pepd_pymoo.blending import blend
 from pepd_pymoo.estimator._full_model import FullModel
-from pepd_pymoo.estimator._losses import Floats, weighable
+from pepd_pymoo.estimator._losses import weighable
 from pepd_pymoo.estimator._settings import ALGORITHMS, Settings
 from pepd_pymoo.models._costs import member_costs
-from pepd_pymoo.objectives import ERRORS, GramError, MeasureLike, WeightedError
-from pepd_pymoo.pool import Pool, check_member_values
+from pepd_pymoo.objectives import ERRORS, GramError
+from pepd_pymoo.objectives._settings import MeasureLike
+from pepd_pymoo.objectives.fitting._weighted import WeightedError
+from pepd_pymoo.pool import Pool
+from pepd_pymoo.pool._pool import member_weights
 from pepd_pymoo.problems import BlendProblem, EnsemblePruningProblem, Front, front_masks
 
 # Per member, under error="auto". A weighted vote is far slower to score than a Gram matrix.
@@ -68,7 +73,7 @@ class Search:
             ]
         masks = weights > 0
         if self._ends_in_all(problem):
-            own = np.ones(pool.n_members) if pool.member_weights is None else pool.member_weights
+            own = member_weights(pool)
             weights = np.vstack([weights[~masks.all(axis=1)], own / own.sum()])
             masks = weights > 0
             masks[-1] = True
@@ -107,7 +112,7 @@ class Search:
         return search
 
     def _searched_at_fitted_weights(self, problem: EnsemblePruningProblem) -> Front:
-        improve = problem.weighted_error().improve
+        improve = problem._weighted_error().improve
         weights = np.array([improve(each) for each in problem.weights(self.masks(problem))])
         front = problem.front(weights > 0, weights=weights)
         amount = "size" if self._costs is None else "cost"

@@ -11,12 +11,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from pepd_pymoo._types import Floats
 from pepd_pymoo.estimator import _constants as constants
-from pepd_pymoo.objectives import gram_of, residuals_of
-from pepd_pymoo.objectives.terms._gram import centred_on
+from pepd_pymoo.objectives.terms._gram import centred_on, gram_of, residuals_of
 from pepd_pymoo.pool import Pool
+from pepd_pymoo.pool._pool import member_weights, row_weights
 
-Floats = NDArray[np.float64]
 N_FOLDS = 5
 MOST_STEPS = 200
 PATIENCE = 8
@@ -43,7 +43,7 @@ def fit_teacher(
     Weight moves only if the cross-validated error falls by `least_standard_errors`, and by the
     share `least_gain` of itself. It never moves between members that were trained `alike`.
     """
-    weights = np.ones(pool.n_samples) if pool.sample_weight is None else pool.sample_weight
+    weights = row_weights(pool)
     weights = (weights / weights.mean()).repeat(pool.n_outputs)
     factors = np.ones(1)
     if not pool.is_regression and not scarce:
@@ -52,7 +52,7 @@ def fit_teacher(
     folds = (groups % N_FOLDS).repeat(pool.n_outputs)
     grams = np.array([_gram(pool, np.flatnonzero(folds == f), weights) for f in range(N_FOLDS)])
 
-    own = np.ones(pool.n_members) if pool.member_weights is None else pool.member_weights
+    own = member_weights(pool)
     shares = own = own / own.sum()
     if scarce:
         note = f"The labels were not used, because too few rows are of class {scarce[0]!r}."

@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags, get_tags
 
+from pepd_pymoo._types import Floats
+
 METHODS = ("predict", "predict_proba", "predict_log_proba", "decision_function")
-Floats = NDArray[np.float64]
 RowIndex = NDArray[np.intp] | slice
 
 

@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from pepd_pymoo.estimator.report._answers import Answers, Floats
+from pepd_pymoo._types import Floats
+from pepd_pymoo.estimator.report._answers import Answers
 from pepd_pymoo.estimator.report._interval import Sample
 from pepd_pymoo.estimator.report._scores import Scorers, class_probabilities
 from pepd_pymoo.pool import Pool

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from scipy.optimize import brentq
 from scipy.special import ndtri, stdtrit
 
-from pepd_pymoo.estimator.report._answers import Floats
+from pepd_pymoo._types import Floats
 
 Interval = tuple[float, float]
 

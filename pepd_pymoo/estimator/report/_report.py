@@ -8,9 +8,10 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, is_regressor
 
 from pepd_pymoo._checks import check_count
+from pepd_pymoo._types import Floats
 from pepd_pymoo.estimator._prune import RandomState, seed_from
 from pepd_pymoo.estimator._rows import hash_of_all, read_rows
-from pepd_pymoo.estimator.report._answers import Answers, Floats
+from pepd_pymoo.estimator.report._answers import Answers
 from pepd_pymoo.estimator.report._classes import means, means_table, recall_table, recalls
 from pepd_pymoo.estimator.report._interval import Sample
 from pepd_pymoo.estimator.report._scores import Scorers, Scoring, hits
@@ -20,6 +21,7 @@ from pepd_pymoo.models._costs import count_bytes, count_members
 from pepd_pymoo.models._library import as_predictor
 from pepd_pymoo.models._wrappers import Model, unwrap
 from pepd_pymoo.pool import Pool
+from pepd_pymoo.pool._pool import row_weights
 
 # The columns for the pruned model's difference from each rival, and for its interval.
 COMPARISONS = {"full": ["difference", "low", "high"], "random": ["gain", "gain_low", "gain_high"]}
@@ -143,7 +145,7 @@ def _truth(y: np.ndarray, sample_weight: Floats | None, answers: dict[str, Answe
 
 
 def _sample(truth: Pool, groups: np.ndarray | None) -> Sample:
-    weights = np.ones(truth.n_samples) if truth.sample_weight is None else truth.sample_weight
+    weights = row_weights(truth)
     if groups is None:
         return Sample(weights, np.arange(truth.n_samples))
     numbers = pd.factorize(groups)[0]

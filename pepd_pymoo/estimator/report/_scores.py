@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from sklearn.metrics import get_scorer
 
 from pepd_pymoo._inputs._rows import take_rows
-from pepd_pymoo.estimator.report._answers import Answers, CachedModel, Floats, RowIndex
+from pepd_pymoo._types import Floats
+from pepd_pymoo.estimator.report._answers import Answers, CachedModel, RowIndex
 from pepd_pymoo.estimator.report._interval import (
     Sample,
     allow_for_draws,

@@ -12,12 +12,12 @@ from sklearn.utils import gen_even_slices
 
 from pepd_pymoo._compile._jit import kernel
 from pepd_pymoo._compile._threads import count_threads, in_threads
+from pepd_pymoo._types import Floats
 from pepd_pymoo.estimator._rows import LabelledRows
 from pepd_pymoo.estimator._settings import Settings
 from pepd_pymoo.models._adapters import Adapter
 from pepd_pymoo.pool import Pool
 
-Floats = NDArray[np.float64]
 Matrix = Any  # rows as `Adapter.matrix` gives them: a float32 array or CSR matrix
 POOL_ANSWERS = 2_000_000  # that a pool of trees holds at once
 BLOCK = 8192  # rows, whose sums stay in the processor's cache

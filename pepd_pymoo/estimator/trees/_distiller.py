@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from pepd_pymoo._types import Floats
 from pepd_pymoo.estimator._full_model import FullModel
 from pepd_pymoo.estimator._settings import Settings
-from pepd_pymoo.estimator.trees._answers import Floats, Trees
+from pepd_pymoo.estimator.trees._answers import Trees
 from pepd_pymoo.estimator.trees._nodes import rebuild
 from pepd_pymoo.estimator.trees._refit import refit_trees
 from pepd_pymoo.estimator.trees._synthetic import Index

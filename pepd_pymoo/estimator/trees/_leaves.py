@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pepd_pymoo._compile._jit import kernel
-from pepd_pymoo.estimator.trees._answers import Floats
+from pepd_pymoo._types import Floats
 from pepd_pymoo.estimator.trees._nodes import merge_siblings
 
 Rows = NDArray[np.floating]  # a number, or one for each class, for each synthetic row

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from scipy.special import entr
 
 from pepd_pymoo._compile._jit import kernel
-from pepd_pymoo.estimator.trees._answers import Floats
+from pepd_pymoo._types import Floats
 
 # What scikit-learn stores in a leaf. Only its releases with categorical splits have the last two.
 LEAF = {"feature": -2, "threshold": -2, "split_kind": -1, "left_cat_bitset": 0}

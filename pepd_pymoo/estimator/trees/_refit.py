@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pepd_pymoo._compile._jit import kernel
+from pepd_pymoo._types import Floats
 from pepd_pymoo.estimator import _constants as constants
-from pepd_pymoo.estimator.trees._answers import Floats, Trees
+from pepd_pymoo.estimator.trees._answers import Trees
 from pepd_pymoo.estimator.trees._leaves import Leaves
 from pepd_pymoo.estimator.trees._transfer_set import TransferSet
 

@@ -6,9 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from pepd_pymoo._types import Floats
 from pepd_pymoo.estimator import _constants as constants
 from pepd_pymoo.estimator._rows import LabelledRows
-from pepd_pymoo.estimator.trees._answers import Floats, Matrix, Trees, stack_rows
+from pepd_pymoo.estimator.trees._answers import Matrix, Trees, stack_rows
 from pepd_pymoo.estimator.trees._synthetic import blend_parents, draw_parents
 
 MOST_ROWS = 1_000_000

@@ -6,6 +6,7 @@ from pepd_pymoo._compile._jit import callback
 from pepd_pymoo._compile._structs import unpack
 from pepd_pymoo.objectives.fitting._mixture import Mixture
 from pepd_pymoo.pool import Pool
+from pepd_pymoo.pool._pool import row_weights
 
 POSITIVE, NEGATIVE = 0, 1
 FOLLOWING, HEADS, PENDING = 0, 1, 2
@@ -16,7 +17,7 @@ def pair_stakes(pool: Pool, is_positive: np.ndarray) -> np.ndarray:
 
     The negatives have a minus sign. A column without both is left out of the mean.
     """
-    rows = np.ones(pool.n_samples) if pool.sample_weight is None else pool.sample_weight
+    rows = row_weights(pool)
     positives, negatives = rows @ is_positive, rows @ ~is_positive
     ranked = (positives > 0) & (negatives > 0)
     if not ranked.any():

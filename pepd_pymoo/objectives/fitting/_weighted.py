@@ -21,7 +21,8 @@ from pepd_pymoo.objectives.fitting._mixture import (
 )
 from pepd_pymoo.objectives.fitting._simplex import solve
 from pepd_pymoo.objectives.terms._gram import gram_error
-from pepd_pymoo.pool import MAX_PROBABILITIES, Pool
+from pepd_pymoo.pool import Pool
+from pepd_pymoo.pool._capacity import MAX_PROBABILITIES
 
 MANY_ROWS = 2000  # from which `fit_many_rows` pays
 MOST_STEPS, LEAST_GAIN, LEAST_WEIGHT = 30, 1e-8, 1e-6  # when a user's function is minimised

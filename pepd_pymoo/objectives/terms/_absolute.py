@@ -8,7 +8,7 @@ from pepd_pymoo._compile._jit import callback
 from pepd_pymoo._compile._llvm import clear
 from pepd_pymoo._compile._structs import Floats, Floats2D, Floats3D, shared, unpack
 from pepd_pymoo.objectives._term import HEADROOM, Query, Term
-from pepd_pymoo.objectives._weights import cell_weights, limbs, smallest_positive, voting_power
+from pepd_pymoo.objectives._weights import cell_weights, limbs, relative_weights, smallest_positive
 from pepd_pymoo.pool import Pool
 
 LANES = 128  # sums kept apart, so that they fill vectors and still are added in one fixed order
@@ -63,7 +63,7 @@ def _score(term_address: int, query_address: int) -> int:
 
 
 def absolute_error(pool: Pool) -> Term:
-    weights, power = cell_weights(pool), limbs(voting_power(pool), np.inf)[0]
+    weights, power = cell_weights(pool), limbs(relative_weights(pool), np.inf)[0]
     residuals = np.zeros((pool.n_members, -(-weights.size // LANES) * LANES))
     residuals[:, : weights.size] = (pool.values - pool.y) * (weights / weights.sum())
     alone = np.abs(residuals).sum(axis=1)

@@ -6,8 +6,9 @@ import numpy as np
 
 from pepd_pymoo._compile._jit import callback
 from pepd_pymoo._compile._structs import Ints, shared, unpack
+from pepd_pymoo._inputs._arguments import check_member_values
 from pepd_pymoo.objectives._term import Query, Term
-from pepd_pymoo.pool import Pool, check_member_values
+from pepd_pymoo.pool import Pool
 
 DIGITS = 15
 

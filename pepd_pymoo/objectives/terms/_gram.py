@@ -7,7 +7,7 @@ import numpy as np
 
 from pepd_pymoo._checks import check_masks
 from pepd_pymoo.objectives._term import HEADROOM, Term
-from pepd_pymoo.objectives._weights import cell_weights, smallest_positive, voting_power
+from pepd_pymoo.objectives._weights import cell_weights, relative_weights, smallest_positive
 from pepd_pymoo.objectives.terms._mistakes import blocks
 from pepd_pymoo.objectives.terms._pairs import outcomes, same_mistakes
 from pepd_pymoo.objectives.terms._quadratic import quadratic
@@ -18,7 +18,7 @@ LARGEST = 1e200
 
 def gram_error(pool: Pool, matrix: np.ndarray, worst: float | None = None) -> Term:
     """Return the term. Unless `worst` bounds it, the scale comes from the matrix."""
-    power = voting_power(pool)
+    power = relative_weights(pool)
     weighted = matrix * np.outer(power, power)
     unit = worst or _smallest_that_matters(matrix)
     largest = float(np.abs(matrix).max() or 1)

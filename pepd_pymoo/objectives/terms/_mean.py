@@ -10,6 +10,7 @@ from pepd_pymoo._compile._structs import Floats, Floats2D, Indices, Indices2D, I
 from pepd_pymoo.objectives._term import Query
 from pepd_pymoo.objectives.terms._function import Input
 from pepd_pymoo.pool import Pool
+from pepd_pymoo.pool._pool import member_weights
 
 
 class Tally(NamedTuple):
@@ -116,7 +117,7 @@ class Means:
             counts, stayed, moved = np.zeros((3, mean.size))
             tally = Tally(self._votes, members, counts, one, stayed, moved, flat)
             return Input(_fill_tally, Packed(tally), mean)
-        weights = np.ones(n) if pool.member_weights is None else pool.member_weights
+        weights = member_weights(pool)
         prefixes = np.zeros((n, mean.size))  # The system gives memory only to the rows in use.
         sums = Sums(self._outputs, self._votes, weights, members, one, prefixes, flat)
         return Input(_fill_sums, Packed(sums), mean)

@@ -8,7 +8,7 @@ from pepd_pymoo._compile._jit import callback
 from pepd_pymoo._compile._llvm import clear
 from pepd_pymoo._compile._structs import Indices, Ints, Ints2D, Mask, shared, unpack
 from pepd_pymoo.objectives._term import Query, Term
-from pepd_pymoo.objectives._weights import row_stakes, voting_power
+from pepd_pymoo.objectives._weights import relative_weights, row_stakes
 from pepd_pymoo.pool import Pool
 
 CERTAINTY = 2**30
@@ -84,7 +84,7 @@ def _score(term_address: int, query_address: int) -> int:
 
 @np.errstate(under="ignore")
 def soft_vote_error(pool: Pool, weights: np.ndarray) -> Term:
-    power, rows, stakes = voting_power(pool), np.arange(pool.truth.size), row_stakes(weights)
+    power, rows, stakes = relative_weights(pool), np.arange(pool.truth.size), row_stakes(weights)
     rivals = (pool.truth + np.arange(1, pool.n_classes)[:, None]) % pool.n_classes
     excess = np.empty((pool.n_members, *rivals.shape), np.int32)
     reach = np.zeros(rivals.shape, np.int64)

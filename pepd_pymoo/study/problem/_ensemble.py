@@ -5,8 +5,8 @@ from typing import Any, NamedTuple, Self
 from numpy.typing import NDArray
 
 from pepd_pymoo.pool import Pool
+from pepd_pymoo.study.problem._encoding import EncodedData
 from pepd_pymoo.study.problem._learners import Member, Rows
-from pepd_pymoo.study.problem._table import EncodedData
 
 
 class Ensemble(NamedTuple):

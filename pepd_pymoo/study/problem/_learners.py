@@ -19,7 +19,7 @@ from sklearn.utils.validation import has_fit_parameter
 
 from pepd_pymoo._checks import check_choice
 from pepd_pymoo.study._definition import Definition
-from pepd_pymoo.study.problem._table import EncodedData
+from pepd_pymoo.study.problem._encoding import EncodedData
 
 Rows = NDArray[np.intp]
 Weights = NDArray[np.float64] | None

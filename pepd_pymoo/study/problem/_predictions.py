@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from pydantic import BeforeValidator, Field, PlainSerializer, ValidationInfo, model_validator
 
 from pepd_pymoo.pool import Pool
+from pepd_pymoo.pool._pool import check_same_members
 from pepd_pymoo.study._definition import Definition, File, beside_definition
 from pepd_pymoo.study.problem._arrays import pool_arrays
 from pepd_pymoo.tables import read_predictions
@@ -88,8 +89,7 @@ class Predictions(Definition):
 
 
 def _checked_test(validation: Pool, test: Pool) -> Pool:
-    if test.names != validation.names:
-        raise ValueError("validation and test must name the same members in the same order.")
+    check_same_members("test", test, validation.names)
     for what in "is_regression", "n_outputs", "member_weights":
         if not np.array_equal(getattr(validation, what), getattr(test, what)):
             raise ValueError(f"validation and test must be the same pool, but differ in {what}.")

@@ -17,11 +17,11 @@ from sklearn.ensemble import (
 from sklearn.model_selection import ParameterGrid
 
 from pepd_pymoo._checks import check_choice
-from pepd_pymoo.pool import MAX_MEMBERS
+from pepd_pymoo.pool._capacity import MAX_MEMBERS
 from pepd_pymoo.study._definition import Definition, Described, named_or_own
+from pepd_pymoo.study.problem._encoding import EncodedData
 from pepd_pymoo.study.problem._ensemble import Ensemble
 from pepd_pymoo.study.problem._learners import LEARNERS, Member, Rows, check_parameters, learner_for
-from pepd_pymoo.study.problem._table import EncodedData
 
 
 class Recipe(Definition):

@@ -13,13 +13,14 @@ from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
 from pepd_pymoo._checks import check_count
-from pepd_pymoo.pool import MAX_MEMBERS, MAX_PROBABILITIES, MAX_VOTES, Pool
+from pepd_pymoo.pool import Pool
+from pepd_pymoo.pool._capacity import MAX_MEMBERS, MAX_PROBABILITIES, MAX_VOTES
 from pepd_pymoo.study.problem._arrays import pool_arrays, pool_from
 from pepd_pymoo.study.problem._data import HashedData
+from pepd_pymoo.study.problem._encoding import EncodedData
 from pepd_pymoo.study.problem._predictions import StoredPools
 from pepd_pymoo.study.problem._problem import ProblemDefinition
 from pepd_pymoo.study.problem._recipes import Recipe
-from pepd_pymoo.study.problem._table import EncodedData
 
 
 @dataclass(frozen=True)

@@ -4,14 +4,11 @@ A front has the columns `split`, `x` (an objective besides the error, such as th
 `validation_error` and `test_error`.
 """
 
-from typing import TypeAlias
-
 import moocore
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-Floats: TypeAlias = NDArray[np.float64]
+from pepd_pymoo._types import Floats
 
 _STEPS = 120
 

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 import pandas as pd
 
 from pepd_pymoo.study.report._measures import amount_text
+from pepd_pymoo.study.report._report_table import Cell, ReportTable
 from pepd_pymoo.study.report._sample import Sample
-from pepd_pymoo.study.report._table import Cell, ReportTable
 
 
 def problems(sample: Sample) -> ReportTable:

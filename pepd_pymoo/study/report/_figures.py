@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from pepd_pymoo._types import Floats
 from pepd_pymoo.plotting._steps import draw_background, draw_staircase
 from pepd_pymoo.study.report._canvas import (
     LINE,
@@ -21,7 +22,7 @@ from pepd_pymoo.study.report._canvas import (
     text_width,
     wrapped,
 )
-from pepd_pymoo.study.report._curves import Floats, courses
+from pepd_pymoo.study.report._curves import courses
 from pepd_pymoo.study.report._statistics import groups_within
 
 Styles: TypeAlias = dict[str, dict[str, Any]]

@@ -15,9 +15,9 @@ from pepd_pymoo.study.report import _design, _figures, _scores, _verdicts
 from pepd_pymoo.study.report._canvas import Gallery, picture
 from pepd_pymoo.study.report._galleries import galleries
 from pepd_pymoo.study.report._measures import Criterion, counted, measures_of
+from pepd_pymoo.study.report._report_table import ReportTable
 from pepd_pymoo.study.report._sample import MIXED, WEIGHTED, Sample
 from pepd_pymoo.study.report._statistics import ALPHA, compare
-from pepd_pymoo.study.report._table import ReportTable
 
 
 @dataclass

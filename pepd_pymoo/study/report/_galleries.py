@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pepd_pymoo.plotting import line_style
+from pepd_pymoo.plotting._common import line_style
 from pepd_pymoo.study._format import SHARES, further_columns
 from pepd_pymoo.study._results import StudyResults
 from pepd_pymoo.study.report import _figures

@@ -6,6 +6,7 @@ from dataclasses import replace
 import pandas as pd
 
 from pepd_pymoo.study.report._measures import Criterion, amount_text, counted, measures_of
+from pepd_pymoo.study.report._report_table import Cell, ReportTable, p_cell
 from pepd_pymoo.study.report._sample import UNWEIGHTED, Sample
 from pepd_pymoo.study.report._statistics import (
     ALPHA,
@@ -19,7 +20,6 @@ from pepd_pymoo.study.report._statistics import (
     rank,
     rows_needed,
 )
-from pepd_pymoo.study.report._table import Cell, ReportTable, p_cell
 
 _SPREAD = "Mean and standard deviation over splits."
 _RANKED = "Validation hypervolume and IGD+ rank only the searches that minimised what they measure."

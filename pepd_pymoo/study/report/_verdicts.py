@@ -5,9 +5,9 @@ import math
 import pandas as pd
 
 from pepd_pymoo.study.report._measures import Criterion, counted, p_text
+from pepd_pymoo.study.report._report_table import Cell, ReportTable, p_cell
 from pepd_pymoo.study.report._sample import Sample
 from pepd_pymoo.study.report._statistics import ALPHA, Comparison, compare_splits, rows_needed
-from pepd_pymoo.study.report._table import Cell, ReportTable, p_cell
 
 _NAMED_COLUMNS = 6  # more are numbered, to fit the page
 

@@ -7,7 +7,7 @@ import pandas as pd
 
 from pepd_pymoo.study._format import FRONT_COLUMNS, RUN_COLUMNS, TRACE_COLUMNS
 from pepd_pymoo.study._results import StudyResults
-from pepd_pymoo.tables import as_cell
+from pepd_pymoo.tables._cells import as_cell
 
 TABLES = ("runs.csv", "fronts.csv", "traces.csv", "settings.json")
 REPORT = "report.html"

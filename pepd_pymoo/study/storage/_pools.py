@@ -9,7 +9,8 @@ from zipfile import BadZipFile
 import numpy as np
 
 from pepd_pymoo.study._format import DamagedError
-from pepd_pymoo.study.problem import TrainedPools, pool_arrays, pool_from
+from pepd_pymoo.study.problem import TrainedPools
+from pepd_pymoo.study.problem._arrays import pool_arrays, pool_from
 
 _PARTS = ("validation", "test")
 

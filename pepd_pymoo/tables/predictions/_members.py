@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pepd_pymoo._inputs._headings import is_for_first_class
-from pepd_pymoo.pool import in_order
+from pepd_pymoo._inputs._labels import in_order
 from pepd_pymoo.tables._column import Column
 from pepd_pymoo.tables._labels import Label, as_array, as_label, has_text, read_target
 from pepd_pymoo.tables._messages import TableError, leave_out, listing, quote

@@ -7,7 +7,8 @@ from itertools import pairwise
 import numpy as np
 
 from pepd_pymoo._inputs._headings import find_class_columns
-from pepd_pymoo.pool import ProbabilityError, as_probabilities, in_order, rounding_of_sum
+from pepd_pymoo._inputs._labels import in_order
+from pepd_pymoo.pool._answers import ProbabilityError, as_probabilities, rounding_of_sum
 from pepd_pymoo.tables._column import Column
 from pepd_pymoo.tables._labels import Label, as_label, has_text
 from pepd_pymoo.tables._messages import leave_out, listing, quote, refusal

@@ -13,7 +13,8 @@ import pyarrow as pa
 from numpy.typing import ArrayLike, NDArray
 
 from pepd_pymoo._checks import check_choice
-from pepd_pymoo.pool import MAX_MEMBERS, Pool
+from pepd_pymoo.pool import Pool
+from pepd_pymoo.pool._capacity import MAX_MEMBERS
 from pepd_pymoo.tables._labels import Label
 from pepd_pymoo.tables._messages import quote, refusal
 from pepd_pymoo.tables._numbers import MANY, Numbers, read_amounts

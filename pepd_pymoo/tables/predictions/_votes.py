@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pepd_pymoo.pool import find_miscoded, in_order
+from pepd_pymoo._inputs._labels import in_order
+from pepd_pymoo.pool._coding import find_miscoded
 from pepd_pymoo.tables._column import Column
 from pepd_pymoo.tables._labels import Label, as_array, check_strangers, has_text, read_labels
 from pepd_pymoo.tables._messages import leave_out, listing

@@ -10,7 +10,7 @@ import numpy as np
 
 from pepd_pymoo.objectives._measure import Fitting, Measure
 from pepd_pymoo.objectives._term import HEADROOM, Term
-from pepd_pymoo.objectives._weights import cell_weights, voting_power
+from pepd_pymoo.objectives._weights import cell_weights, relative_weights
 from pepd_pymoo.objectives.fitting._auc import judge_ranking
 from pepd_pymoo.objectives.fitting._deviations import fit_absolute, refit_absolute
 from pepd_pymoo.objectives.fitting._expansions import expand_absolute, expand_log_loss
@@ -46,7 +46,7 @@ def _of_votes(name: str, label: str, balanced: bool = False) -> Measure:
         choices = number_choices(pool, n_threads)
         if equal and choices.max() <= MOST_RIVALS:
             return plurality_error(pool, choices, weights, n_threads)
-        return weighted_vote_error(choices, voting_power(pool), weights)
+        return weighted_vote_error(choices, relative_weights(pool), weights)
 
     # It is flat almost everywhere and has many minima, so a smooth error proposes the weights.
     smooth = partial(brier_matrix, balanced=balanced)
@@ -75,7 +75,7 @@ def _of_mean(name: str, label: str, fitting: Fitting) -> Measure:
     def term(pool: Pool, n_threads: int) -> Term:
         # The weights as given, since rescaled ones would round, and so tie, differently.
         given = 1.0 if pool.member_weights is None else pool.member_weights
-        return WeightedError(pool, row).term(given * (voting_power(pool) > 0))
+        return WeightedError(pool, row).term(given * (relative_weights(pool) > 0))
 
     row = Measure(name, label, term, fitting=fitting, reads="probabilities")
     return row
@@ -174,19 +174,19 @@ def _ambiguity(pool: Pool, n_threads: int) -> Term:
     # The average's squared error is its members' mean one less the ambiguity (Krogh and Vedelsby),
     # so d = 1 - ambiguity / members' error is the first over the second.
     matrix = squared_matrix(pool)
-    power = voting_power(pool)
+    power = relative_weights(pool)
     return quadratic(matrix * np.outer(power, power), power, power * matrix.diagonal())
 
 
 def _spread_of_members(pool: Pool, mask: np.ndarray) -> float:
-    power = voting_power(pool)[mask]
+    power = relative_weights(pool)[mask]
     spread = (np.asarray(pool.values)[mask] - pool.predict(mask)) ** 2
     return float(power @ np.average(spread, 1, pool.sample_weight) / (power.sum() or np.nan))
 
 
 def _fidelity_matrix(pool: Pool, errors: np.ndarray) -> np.ndarray:
     """Turn the Gram matrix of the members' residuals into that of their distances from the pool."""
-    power = voting_power(pool)
+    power = relative_weights(pool)
     shares = power / power.sum()
     centred = centred_on(errors, shares)
     if pool.is_regression:  # Like the ambiguity, it is a share of the members' mean error.

@@ -12,7 +12,7 @@ CHUNK = 64  # rows
 N_HINTS = 8
 
 
-class Sieve(NamedTuple):
+class DominanceFilter(NamedTuple):
     """Keeps rough copies of the scores, which vector instructions compare eight at a time.
 
     Rounding keeps their order, so no row that matters slips through.
@@ -28,7 +28,7 @@ class Sieve(NamedTuple):
 @callback
 def sift(address: int, length: int, offered: int) -> int:
     """List the rows below `length` that may dominate row `offered` or be dominated; count them."""
-    F, rows, rough, stale, hints = unpack(address, Sieve)
+    F, rows, rough, stale, hints = unpack(address, DominanceFilter)
     last = F.shape[1] - 1
     for k in range(stale[0] + 2):
         row = rows[k] if k < stale[0] else max(offered - 1, 0) if k == stale[0] else offered
@@ -75,9 +75,11 @@ def is_no_worse(F: np.ndarray, i: int, others: np.ndarray, j: int) -> bool:
     return no_worse
 
 
-def new_sieve(F: np.ndarray, length: int) -> Sieve:
+def new_sieve(F: np.ndarray, length: int) -> DominanceFilter:
     rough = np.zeros((WIDTH, len(F) + CHUNK), np.float32)
     if length:
         with np.errstate(over="ignore"):
             rough[:, :length] = F[:length].T[np.arange(WIDTH).clip(max=F.shape[1] - 1)]
-    return Sieve(F, np.arange(len(F)), rough, np.zeros(1, np.int64), np.zeros(N_HINTS, np.int64))
+    return DominanceFilter(
+        F, np.arange(len(F)), rough, np.zeros(1, np.int64), np.zeros(N_HINTS, np.int64)
+    )
