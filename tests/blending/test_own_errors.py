@@ -59,7 +59,7 @@ def test_the_front_scores_other_rows_at_the_same_weights():
     mix, other = pickle.loads(pickle.dumps(blend(library(), Metric(rmsle)))), library(seed=1)
     expected = [rmsle(other.y, point.apply(other.values)) for point in mix.points]
     assert_allclose(mix.as_front(other).scores["held_out_error"], expected)
-    with pytest.raises(ValueError, match="must hold the blend's members"):
+    with pytest.raises(ValueError, match="must hold the same"):
         mix.as_front(library(5))
 
 

@@ -15,9 +15,7 @@ class SubsetProtocol(Protocol):
 
     names: tuple[str, ...]  # of the members
     objectives: tuple[str, ...]  # the names of the columns of F
-    _size_and_cost: tuple[
-        str, ...
-    ]  # those that say how much a subset takes, such as "size" and "cost"
+    _size_and_cost: tuple[str, ...]  # those that say how much a subset takes
     size_limit: int
     _work_per_neighbour: float  # about the nanoseconds that scoring a neighbour takes
     _has_user_function: bool  # whether that calls a user's function, whose cost is unknown
@@ -33,7 +31,7 @@ class SubsetProtocol(Protocol):
 
 def as_subsets(problem: Problem) -> SubsetProtocol | None:
     """Return the problem if it meets the protocol. pymoo's wrappers pass what they wrap on."""
-    return problem if hasattr(problem, "scorer") and hasattr(problem, "amounts") else None
+    return problem if hasattr(problem, "_size_and_cost") else None
 
 
 def has_kernels(problem: Problem) -> bool:
