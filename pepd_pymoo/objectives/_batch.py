@@ -1,7 +1,7 @@
-"""The compiled half of a scorer: it scores a batch of neighbours, for as long as its turn lasts.
+"""The compiled half of a scorer, which scores a batch of neighbours.
 
-Python hears Ctrl-C and checks a time limit only between turns. Every score depends on its subset
-alone, so it does not matter where a turn ends.
+Only Python hears Ctrl-C, so compiled code returns to it after a short time, which we call a turn.
+Every score depends on its subset alone, so it does not matter where a turn ends.
 """
 
 from functools import lru_cache
@@ -24,7 +24,7 @@ from pepd_pymoo._compile._structs import (
 from pepd_pymoo.objectives._rounding import round_score
 from pepd_pymoo.objectives._term import ADD, DROP, Query
 
-STEP_IN = 2  # what a compiled loop returns when its scorer has come back short
+STEP_IN = 2  # what a compiled loop returns when it needs Python before it can go on
 NO_TERM = -1
 
 TERM = np.dtype([("score", np.int64), ("state", np.int64), ("query", np.int64)])  # addresses
@@ -268,7 +268,9 @@ def _add_up(state: ScorerState, batch: Batch, use_cache: int) -> None:
     size = state.progress.size
     for objective in range(state.columns.size):
         column = state.columns[objective]
-        grid, empty, per_member = column.grid, column.empty, column.per_member
+        grid = column.grid
+        empty = column.empty
+        per_member = column.per_member
         for place in range(np.uint64(state.progress.n_ready)):
             member = state.pending_flips[place]
             size_after = size + 1 - 2 * np.int64(state.query.counts[member])

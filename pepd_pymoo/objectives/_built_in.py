@@ -11,11 +11,11 @@ import numpy as np
 from pepd_pymoo.objectives._measure import Fitting, Measure
 from pepd_pymoo.objectives._term import HEADROOM, Term
 from pepd_pymoo.objectives._weights import cell_weights, relative_weights
-from pepd_pymoo.objectives.fitting._auc import judge_ranking
+from pepd_pymoo.objectives.fitting._auc import evaluate_auc
 from pepd_pymoo.objectives.fitting._deviations import fit_absolute, refit_absolute
 from pepd_pymoo.objectives.fitting._expansions import expand_absolute, expand_log_loss
-from pepd_pymoo.objectives.fitting._losses import fit_log_loss, judge_absolute, judge_log_loss
-from pepd_pymoo.objectives.fitting._mixture import judge_vote
+from pepd_pymoo.objectives.fitting._losses import evaluate_absolute, evaluate_log_loss, fit_log_loss
+from pepd_pymoo.objectives.fitting._mixture import evaluate_vote
 from pepd_pymoo.objectives.fitting._weighted import WeightedError
 from pepd_pymoo.objectives.terms._absolute import absolute_error
 from pepd_pymoo.objectives.terms._ballots import margin_ratio, weighted_vote_error
@@ -37,8 +37,11 @@ def _by_name(*rows: Measure) -> dict[str, Measure]:
 
 
 def _of_votes(name: str, label: str, balanced: bool = False) -> Measure:
+    """Return the row of an error that counts wrong votes. Its term is the fastest for the pool."""
+
     def term(pool: Pool, n_threads: int) -> Term:
-        weights, equal = cell_weights(pool, balanced), pool.member_weights is None
+        weights = cell_weights(pool, balanced)
+        equal = pool.member_weights is None
         if pool.is_soft and pool.n_classes > 1:
             return soft_vote_error(pool, weights)
         if equal and pool.n_classes <= 2:
@@ -50,7 +53,7 @@ def _of_votes(name: str, label: str, balanced: bool = False) -> Measure:
 
     # It is flat almost everywhere and has many minima, so a smooth error proposes the weights.
     smooth = partial(brier_matrix, balanced=balanced)
-    fitting = Fitting(smooth, judge_vote, worst=1.0, is_balanced=balanced)
+    fitting = Fitting(smooth, evaluate_vote, worst=1.0, is_balanced=balanced)
     tie_breaker = "balanced_brier" if balanced else "brier"
     return Measure(name, label, term, fitting=fitting, tie_breaker=tie_breaker)
 
@@ -72,6 +75,8 @@ def _of_brier(name: str, label: str, balanced: bool = False) -> Measure:
 
 
 def _of_mean(name: str, label: str, fitting: Fitting) -> Measure:
+    """Return the row of an error that is worked out from a subset's mean probabilities."""
+
     def term(pool: Pool, n_threads: int) -> Term:
         # The weights as given, since rescaled ones would round, and so tie, differently.
         given = 1.0 if pool.member_weights is None else pool.member_weights
@@ -86,14 +91,14 @@ def _of_values(name: str, term: Callable[[Pool], Term], fitting: Fitting) -> Mea
 
 
 _LOG_LOSS = Fitting(
-    judge=judge_log_loss,
+    evaluate=evaluate_log_loss,
     fit=fit_log_loss,
     expansion=expand_log_loss,
     fit_passes=10,
     reads_true_class=True,
 )
 _ABSOLUTE = Fitting(
-    judge=judge_absolute,
+    evaluate=evaluate_absolute,
     fit=fit_absolute,
     expansion=expand_absolute,
     fit_many_rows=refit_absolute,
@@ -107,9 +112,7 @@ ERRORS = _by_name(
     _of_votes("balanced", "balanced error", balanced=True),
     _of_brier("balanced_brier", "balanced brier error", balanced=True),
     _of_mean("log_loss", "log loss", _LOG_LOSS),
-    _of_mean(
-        "roc_auc", "1 - AUC", Fitting(brier_matrix, judge_ranking, worst=1.0, is_ranking=True)
-    ),
+    _of_mean("roc_auc", "1 - AUC", Fitting(brier_matrix, evaluate_auc, worst=1.0, is_ranking=True)),
     _of_values(
         "squared", lambda pool: gram_error(pool, squared_matrix(pool)), Fitting(squared_matrix)
     ),
@@ -120,6 +123,8 @@ ERRORS = _by_name(
 def _of_pairs(
     name: str, pairs: PairMatrix, offset: float, slope: float, diagonal: bool = False
 ) -> Measure:
+    """Return the row of a measure M that is a mean over pairs, with d = offset + slope * M."""
+
     def term(pool: Pool, n_threads: int) -> Term:
         matrix, divisor = pairs(pool, cell_weights(pool), n_threads)
         return pair_mean(matrix, offset, slope / divisor, diagonal)
@@ -129,6 +134,10 @@ def _of_pairs(
 
 def _ratio(numerator: np.ndarray, denominator: np.ndarray) -> np.ndarray:
     return np.divide(numerator, denominator, out=np.zeros_like(numerator), where=denominator > 0)
+
+
+# In the formulas, as in the literature, a is the weight of the rows that both members get right,
+# b and c that of the rows that only one does, and e that of the rows that both get wrong.
 
 
 def _disagreement(pool: Pool, weights: np.ndarray, n_threads: int) -> tuple[np.ndarray, float]:
@@ -174,20 +183,20 @@ def _ambiguity(pool: Pool, n_threads: int) -> Term:
     # The average's squared error is its members' mean one less the ambiguity (Krogh and Vedelsby),
     # so d = 1 - ambiguity / members' error is the first over the second.
     matrix = squared_matrix(pool)
-    power = relative_weights(pool)
-    return quadratic(matrix * np.outer(power, power), power, power * matrix.diagonal())
+    weights = relative_weights(pool)
+    return quadratic(matrix * np.outer(weights, weights), weights, weights * matrix.diagonal())
 
 
 def _spread_of_members(pool: Pool, mask: np.ndarray) -> float:
-    power = relative_weights(pool)[mask]
+    weights = relative_weights(pool)[mask]
     spread = (np.asarray(pool.values)[mask] - pool.predict(mask)) ** 2
-    return float(power @ np.average(spread, 1, pool.sample_weight) / (power.sum() or np.nan))
+    return float(weights @ np.average(spread, 1, pool.sample_weight) / (weights.sum() or np.nan))
 
 
 def _fidelity_matrix(pool: Pool, errors: np.ndarray) -> np.ndarray:
     """Turn the Gram matrix of the members' residuals into that of their distances from the pool."""
-    power = relative_weights(pool)
-    shares = power / power.sum()
+    weights = relative_weights(pool)
+    shares = weights / weights.sum()
     centred = centred_on(errors, shares)
     if pool.is_regression:  # Like the ambiguity, it is a share of the members' mean error.
         centred /= shares @ errors.diagonal() or 1
@@ -245,7 +254,8 @@ MEASURES = _by_name(
 
 def _margin(pool: Pool, n_threads: int) -> Term:
     """Return the margins' standard deviation over their mean (Wu, He, Qian and Zhou, 2022)."""
-    weights, worst = cell_weights(pool), float(pool.votes.size)  # the ratio is at most N * k
+    weights = cell_weights(pool)
+    worst = float(pool.votes.size)  # the ratio is at most rows times members
     if pool.n_classes > 2:
         return margin_ratio(number_choices(pool, n_threads), weights, worst)
     # With two classes a margin is a mean of ones and minus ones, so its variance is a quadratic.

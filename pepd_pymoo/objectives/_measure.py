@@ -16,13 +16,14 @@ AtWeights = Callable[[np.ndarray], float]
 class Fitting(NamedTuple):
     """How members get weights under an error, and what the error is at any weights.
 
-    The weights minimise the form of a `gram` matrix, unless `fit` finds them. That form is also the
-    error, unless `judge` works it out from the members' mean, or a `function` from the weights.
-    An error without a `gram` matrix needs an `expansion`, on which `blend` can search.
+    For the Brier and the squared error, `gram` gives a matrix G. The error at weights w is w'Gw,
+    and the best weights minimise it. Other errors are computed by `evaluate`, from the members'
+    weighted mean, or by a user's `function`. Their weights come from `fit` if they have one, and
+    else from the `gram` matrix of a smooth error. Without `gram`, `blend` needs an `expansion`.
     """
 
     gram: Callable[[Pool], np.ndarray] | None = None
-    judge: callback | None = None
+    evaluate: callback | None = None
     fit: callback | None = None
     function: Callable[[Pool], AtWeights] | None = None
     worst: float | None = None  # if the error has a fixed bound

@@ -85,7 +85,8 @@ class Pairwise(_OwnFunction):
         return mean
 
     def _matrix(self, pool: Pool) -> np.ndarray:
-        name, n = name_of(self.function), pool.n_members
+        name = name_of(self.function)
+        n = pool.n_members
         try:
             matrix = np.array(self.function(pool), dtype=float)
         except Exception as failure:

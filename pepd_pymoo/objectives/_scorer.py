@@ -57,21 +57,21 @@ def column_of(terms: Parts) -> TermSum:
 
 
 class CachePolicy(IntEnum):
-    """Whose objectives a scorer caches. All but the first also keep a user's function's answers."""
+    """Which scores a scorer caches. Unless it is none, a user's function's answers are kept too."""
 
-    NOTHING = 0  # No subset will come twice.
-    MASKS = 1  # Most children repeat an earlier one.
-    NEIGHBOURS = 2  # Walks cross, but caching pays only if scoring is slow.
+    NOTHING = 0  # for enumeration, in which no subset comes twice
+    MASKS = 1  # those of whole masks, since most of a search's children repeat an earlier one
+    NEIGHBOURS = 2  # those of neighbours too, which pays only if scoring is slow
 
 
 CACHE_ROWS = {CachePolicy.NOTHING: 1, CachePolicy.MASKS: 2**14, CachePolicy.NEIGHBOURS: 2**18}
 
 
 class Scorer:
-    """The running sums of a list of objectives. One thread may use it at a time.
+    """Scores masks, and keeps its terms' running sums between calls.
 
     A compiled loop asks for scores with `call(*scorer.addresses, batch, first, stop)`, as
-    `score_batch` describes. Python starts that loop with `run`.
+    `score_batch` describes. Python starts that loop with `run`. One thread may use it at a time.
     """
 
     def __init__(

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from numbers import Real
-from typing import Any
 
 import numpy as np
 
@@ -80,7 +79,7 @@ def _as_list(argument: str, scores: Iterable[MeasureLike]) -> list[MeasureLike]:
 
 
 def _row(
-    argument: str, given: Any, table: Mapping[str, Measure], regression: bool | None
+    argument: str, given: MeasureLike, table: Mapping[str, Measure], regression: bool | None
 ) -> Measure:
     if isinstance(given, Pairwise | Metric | GramError):
         return given.row()
@@ -98,7 +97,7 @@ def _row(
             f"{kinds[bool(regression)]}. Use {' or '.join(map(repr, fitting))}."
         )
     check_choice(argument, given, fitting)
-    return table[given]
+    return table[str(given)]
 
 
 def check_settings(

@@ -8,8 +8,9 @@ import numpy as np
 from pepd_pymoo._compile._jit import callback
 from pepd_pymoo._compile._structs import Floats, Indices, Indices2D, Ints
 
-ADD, DROP = 0, 1  # the two sides of a list of members. A side changes the size by 1 - 2 * side.
-MOST_BITS = 16
+# The two sides of a list of members. A side changes the size by 1 - 2 * side.
+ADD, DROP = range(2)
+MOST_BITS = 16  # in a count of votes
 HEADROOM = 1 + 1e-9  # keeps a computed `worst` above scores that were rounded up
 
 SUBSET = np.dtype(
@@ -35,7 +36,7 @@ class Query(NamedTuple):
 
 
 class Caller(Protocol):
-    """The part of a term that runs in Python. Each scorer has its own."""
+    """The part of a term that runs in Python, to call a user's function. Each scorer has one."""
 
     @property
     def state(self) -> tuple: ...
@@ -57,7 +58,7 @@ class Term(NamedTuple):
     score: callback
     state: tuple  # `shared` tables and writable running sums
     worst: float = 1.0  # no subset scores more
-    # Scores below it are rounded as if they were this large. 0 if they are exact.
+    # Smaller scores are rounded as coarsely as one of this size. It is 0 if scores are exact.
     unit: float = 1.0
     work: float = 0.0  # about the nanoseconds that a neighbour takes, if that grows with the rows
     is_slow: bool = False

@@ -1,4 +1,4 @@
-"""Numbers whose sums do not depend on their order: fixed point, and the weights of a pool."""
+"""The weights of rows and members, as numbers whose sums are exact in any order."""
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,13 +12,13 @@ MOST_LIMBS = 8
 
 
 def fixed_point(values: np.ndarray, bits: int) -> np.ndarray:
-    """Scale by a power of two and round, to integers whose magnitudes sum to about 2**bits."""
+    """Scale by a relative of two and round, to integers whose magnitudes sum to about 2**bits."""
     exponent = bits - int(np.frexp(np.abs(values).sum())[1])
     return np.rint(np.ldexp(values, exponent, dtype=float)).astype(np.int64)
 
 
 def limbs(values: np.ndarray, tolerance: float, axis: int | None = None) -> np.ndarray:
-    """Split floats into parts, largest first, that add up to them within `tolerance`.
+    """Split floats into parts (limbs), largest first, that add up to them within `tolerance`.
 
     Within a part, every sum along `axis` is exact. One part mostly does. More are needed where
     magnitudes differ widely, as when one regressor has diverged.
@@ -56,8 +56,8 @@ def cell_weights(pool: Pool, balanced: bool = False, counted: ArrayLike = True) 
     return fixed_point(weights.ravel(), ROW_BITS)
 
 
-def row_stakes(weights: np.ndarray) -> np.ndarray:
-    """Scale row weights up so far that dividing one among tied classes loses nothing visible."""
+def divisible_weights(weights: np.ndarray) -> np.ndarray:
+    """Return row weights as integers so large that tied classes can share one almost exactly."""
     return fixed_point(weights, 61)
 
 
@@ -68,5 +68,5 @@ def relative_weights(pool: Pool) -> np.ndarray:
     """
     if pool.member_weights is None:
         return np.ones(pool.n_members)
-    power = pool.member_weights / (pool.member_weights.max() or 1)
-    return np.where(power < NEGLIGIBLE_WEIGHT, 0, power)
+    relative = pool.member_weights / (pool.member_weights.max() or 1)
+    return np.where(relative < NEGLIGIBLE_WEIGHT, 0, relative)

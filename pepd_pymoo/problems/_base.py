@@ -35,14 +35,14 @@ EMPTY_UNDER_FUNCTION = 1e100
 
 
 class Cache(dict[Hashable, Any]):
-    """What a problem has worked out. Copies share it, and a pickle leaves it out."""
+    """Terms and scorers, built on first use. Copies share it, and a pickle leaves it out."""
 
     def get_or_build(self, key: Hashable, make: Callable[[], Value]) -> Value:
         if key not in self:
             self[key] = make()
         return self[key]
 
-    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+    def __deepcopy__(self, memo: dict[int, object]) -> Self:
         return self
 
     def __reduce__(self) -> tuple[type[Self], tuple[()]]:
@@ -62,10 +62,12 @@ class TermProblem(Problem):
         max_size: int | None,
         n_jobs: int | None,
     ) -> None:
-        self._names, self._objectives, self._cache = names, objectives, Cache()
+        self._names = names
+        self._objectives = objectives
+        self._cache = Cache()
         self._max_size = None if max_size is None else check_count("max_size", max_size)
         self._n_jobs = n_jobs
-        count_threads(n_jobs)
+        count_threads(n_jobs)  # which refuses a wrong number
         n_constraints = int(max_size is not None)
         super().__init__(len(names), len(objectives), n_constraints, xl=0, xu=1, vtype=bool)
 
@@ -77,7 +79,7 @@ class TermProblem(Problem):
     def label(self, name: str) -> str:
         """Return what plots and reports call a score."""
 
-    # Read-only, because the tables are built from them.
+    # Read-only, because the cached terms are built from them.
     names = property(lambda self: self._names)
     max_size = property(lambda self: self._max_size)
     n_jobs = property(lambda self: self._n_jobs)
@@ -88,7 +90,8 @@ class TermProblem(Problem):
         known = self._objectives
         if isinstance(self, Meta) and self.n_obj != len(known):  # pymoo's wrappers move columns.
             known = ()
-        return (*known, *(f"f{at + 1}" for at in range(len(known), self.n_obj)))[: self.n_obj]
+        added = [f"f{place + 1}" for place in range(len(known), self.n_obj)]
+        return (*known, *added)[: self.n_obj]
 
     @property
     def score_names(self) -> tuple[str, ...]:
@@ -123,7 +126,7 @@ class TermProblem(Problem):
 
     @property
     def _overrides_evaluation(self) -> bool:
-        """Whether a subclass or a wrapper has a say in the scores, which terms then cannot give."""
+        """Whether a subclass or a wrapper may change the scores that the terms give."""
         return any(
             getattr(getattr(self, name), "__func__", None) is not getattr(TermProblem, name)
             for name in ("evaluate", "do", "_evaluate")
@@ -190,13 +193,15 @@ class TermProblem(Problem):
         """
         if pool is not None:
             return self.on(pool).scores(masks)
-        checked, own = self._checked(masks), {}
+        checked = self._checked(masks)
+        own = {}
         if self._overrides_evaluation:
             own = dict(zip(self.objectives, self._evaluated(checked)[0].T, strict=True))
         rest = [name for name in self.score_names if name not in own]
         found = own | dict(zip(rest, self._score(checked, rest).T, strict=True))
-        if np.array_equal(found["size"][used := checked.any(axis=1)], checked[used].sum(axis=1)):
-            found["size"] = checked.sum(axis=1)
+        sizes = checked.sum(axis=1)
+        if np.array_equal(found["size"][sizes > 0], sizes[sizes > 0]):  # A subclass may change it.
+            found["size"] = sizes
         return {name: found[name] for name in self.score_names}
 
     def on(self, pool: Pool) -> Self:
@@ -251,7 +256,7 @@ class TermProblem(Problem):
         return self._exact()[1]
 
     def _exact(self) -> tuple[np.ndarray, np.ndarray]:
-        if self._overrides_evaluation:  # Copies share the tables, but may score otherwise.
+        if self._overrides_evaluation:  # Copies share the cache, but may score otherwise.
             return exact_front(self)
         return self._cache.get_or_build("exact", lambda: exact_front(self))
 
@@ -314,7 +319,7 @@ class TermProblem(Problem):
         if self._calls_functions([name]):
             return EMPTY_UNDER_FUNCTION
         if set(self._size_and_cost).isdisjoint([name, *self._objectives]):
-            # No size or cost makes it lose to a subset that reaches every bound.
+            # Without a size or a cost, it must still lose to a subset that reaches every bound.
             return 2 * self._bound(name)
         return self._bound(name)
 

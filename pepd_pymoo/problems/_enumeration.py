@@ -12,7 +12,7 @@ import time
 from collections.abc import Iterator
 from itertools import accumulate, pairwise
 from math import comb
-from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
+from typing import Annotated, Any, NamedTuple, Protocol
 
 import moocore
 import numpy as np
@@ -25,18 +25,16 @@ from pepd_pymoo._compile._threads import Job, count_threads, work_a_while
 from pepd_pymoo.objectives._batch import STEP_IN, Batch, new_batch
 from pepd_pymoo.objectives._scorer import CachePolicy, Scorer
 
-if TYPE_CHECKING:
-    from pepd_pymoo.problems._base import TermProblem
-
 MAX_SUBSETS = 2**30
 MOST_REMEMBERED = 2**16  # subsets. Keeping more answers would slow a fast function severalfold.
 MOST_BASES = 2**17  # that a thread visits before the threads' fronts are merged
 MOST_UNSCORED = 2**16  # subsets, that a subclass is given at a time
 QUIET_SECONDS = 2  # before progress is shown
-CODED, CHECK_BITS = 16, 4  # Members 1, 2, 4 and 8 are set so that the numbers XOR to 0.
+CODED = 16  # the members that take part in Hamming's code
+CHECK_BITS = 4  # Members 1, 2, 4 and 8 are set so that the numbers XOR to 0.
 BY_CODE = 0  # in place of a size
 SPARE_ROWS = 256
-FULL = 1
+FULL = 1  # what `_sweep` returns when it has no room for more subsets
 
 PLACE = np.dtype(
     [
@@ -48,6 +46,24 @@ PLACE = np.dtype(
 )
 
 Scored = tuple[np.ndarray, np.ndarray]  # masks, and their objectives
+
+
+class Enumerable(Protocol):
+    """What the enumeration needs to know of a problem."""
+
+    n_var: int
+    n_obj: int
+
+    @property
+    def size_limit(self) -> int: ...
+    @property
+    def n_jobs(self) -> int | None: ...
+    @property
+    def _overrides_evaluation(self) -> bool: ...
+    @property
+    def _has_user_function(self) -> bool: ...
+    def _new_scorer(self, *, cache_policy: CachePolicy) -> Scorer: ...
+    def _best_of(self, masks: np.ndarray) -> Scored: ...
 
 
 class Sweep(NamedTuple):
@@ -64,7 +80,7 @@ class Sweep(NamedTuple):
     last_winner: Ints  # for each size: the row that beat a subset last, and is tried first
 
 
-def exact_front(problem: "TermProblem") -> Scored:
+def exact_front(problem: Enumerable) -> Scored:
     """Return one mask for each Pareto-optimal point, and the points, by rising first objective."""
     n = problem.n_var
     sizes = range(1, problem.size_limit + 1)
@@ -82,9 +98,8 @@ def exact_front(problem: "TermProblem") -> Scored:
     most_bases = MOST_BASES if scorers[0] else max(MOST_UNSCORED // n, 1)
 
     front = np.zeros((0, n), bool), np.zeros((0, problem.n_obj))
-    with tqdm(
-        None, "Exact front", total, unit="subset", unit_scale=True, delay=QUIET_SECONDS
-    ) as bar:
+    bar = tqdm(None, "Exact front", total, unit="subset", unit_scale=True, delay=QUIET_SECONDS)
+    with bar:
         for size, count in n_bases.items():
             for shares in _rounds(count, len(scorers), most_bases):
                 sweepers = [
@@ -100,7 +115,7 @@ def exact_front(problem: "TermProblem") -> Scored:
     return front[0][order], front[1][order]
 
 
-def _scorers(problem: "TermProblem", n_subsets: int) -> list[Scorer | None]:
+def _scorers(problem: Enumerable, n_subsets: int) -> list[Scorer | None]:
     """Return one for each thread, or a single None if a subclass has a say in the scores."""
     if problem._overrides_evaluation:
         return [None]
@@ -200,10 +215,12 @@ class _Sweeper:
 
 def _combination(n: int, size: int, rank: int) -> list[int]:
     """Return the item at `rank` of `itertools.combinations(range(n), size)`."""
-    members, member = [], 0
+    members = []
+    member = 0
     for left in reversed(range(size)):
         while rank >= (n_with := comb(n - member - 1, left)):
-            rank, member = rank - n_with, member + 1
+            rank = rank - n_with
+            member = member + 1
         members.append(member)
         member += 1
     return members
@@ -245,29 +262,35 @@ def _sweep(score: int, scorer: int, batch_address: int, address: int) -> int:
 
 @inlined
 def _ask_by_code(sweep: Sweep, batch: Batch) -> tuple[int, int]:
-    """Set the base and its flips. Return its size, and their number."""
-    mask, rank = batch.mask, sweep.place.rank
-    bits, size, check, n_flips = rank ^ (rank >> 1), 0, 0, 0  # Gray's code: one move at a time
+    """Write the base of this rank and its flips into the batch. Return its size and their count."""
+    mask = batch.mask
+    rank = sweep.place.rank
+    bits = rank ^ (rank >> 1)  # Gray's code, in which one bit changes at a time
+    size = check = n_flips = 0
     for at in range(sweep.members.size):
-        member, bit = sweep.members[at], (bits >> at) & 1
+        member = sweep.members[at]
+        bit = (bits >> at) & 1
         mask[np.uint64(member)] = bit
-        size, check = size + bit, check ^ (member * bit * (member < CODED))
+        size = size + bit
+        check = check ^ (member * bit * (member < CODED))
     for at in range(CHECK_BITS):
         mask[1 << at] = (check >> at) & 1
         size += mask[1 << at]
     for member in range(CODED):
-        batch.flips[np.uint64(n_flips)], after = member, size + 1 - 2 * mask[member]
+        batch.flips[np.uint64(n_flips)] = member
+        after = size + 1 - 2 * mask[member]
         n_flips += (after > 0) & (after <= sweep.max_size)
     return size, n_flips
 
 
 @inlined
 def _ask_by_size(sweep: Sweep, batch: Batch) -> tuple[int, int]:
-    """Set the base and its flips. Return its size, and their number."""
+    """Do the same for the current combination of members."""
     clear(batch.mask)
     first = 0
     for at in range(sweep.members.size):
-        batch.mask[sweep.members[at]], first = True, sweep.members[at] + 1
+        batch.mask[sweep.members[at]] = True
+        first = sweep.members[at] + 1
     for i in range(batch.mask.size - first):
         batch.flips[i] = first + i
     return sweep.members.size, batch.mask.size - first
@@ -287,10 +310,12 @@ def _next_combination(members: np.ndarray, n: int) -> None:
 @inlined
 def _is_beaten(sweep: Sweep, F: np.ndarray, i: int, size: int) -> bool:
     """Say whether a row dominates the scores `i`, or equals them with no more members."""
-    row, left = sweep.last_winner[np.uint64(size)], sweep.place.length
+    row = sweep.last_winner[np.uint64(size)]
+    left = sweep.place.length
     row = row if row < left else left - 1
     while row >= 0:
-        no_worse, better = True, sweep.sizes[row] <= size
+        no_worse = True
+        better = sweep.sizes[row] <= size
         for objective in range(F.shape[1]):
             no_worse &= sweep.F[row, objective] <= F[i, objective]
             better |= sweep.F[row, objective] < F[i, objective]

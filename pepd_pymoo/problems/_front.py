@@ -56,14 +56,16 @@ class Front:
 
     def within(self, max_size: int | None = None, max_cost: float | None = None) -> np.ndarray:
         """Return the numbers of the rows that keep to the limits. There must be one."""
-        sizes, costs = self.masks.sum(axis=1), self.scores.get("cost", np.zeros(len(self)))
-        if not (fits := sizes <= (math.inf if max_size is None else max_size)).any():
+        sizes = self.masks.sum(axis=1)
+        fits = sizes <= (math.inf if max_size is None else max_size)
+        if not fits.any():
             raise ValueError(f"max_size must be at least {sizes.min()}; got {max_size}.")
-        if max_cost is not None and "cost" not in self.scores:
+        if max_cost is None:
+            return np.flatnonzero(fits)
+        if "cost" not in self.scores:
             raise ValueError("max_cost needs costs=..., a number for each member.")
-        rows = np.flatnonzero(
-            fits & (costs <= (math.inf if max_cost is None else max_cost * SLACK))
-        )
+        costs = self.scores["cost"]
+        rows = np.flatnonzero(fits & (costs <= max_cost * SLACK))
         if not rows.size:
             raise ValueError(
                 f"max_cost is {max_cost:g}, but the least cost is {costs[fits].min():g}."

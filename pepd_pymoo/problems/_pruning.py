@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -110,7 +110,7 @@ class EnsemblePruningProblem(TermProblem):
         extra_scores: Sequence[MeasureLike] = (),
         weights: str | None = None,
         n_jobs: int | None = None,
-        **unknown: Any,
+        **unknown: object,
     ) -> None:
         check_keywords(type(self).__name__, unknown, _SETTINGS.split())
         check_pool("pool", pool)
@@ -126,10 +126,8 @@ class EnsemblePruningProblem(TermProblem):
             objectives = "g", "size" if costs is None else "cost"
         n_objectives = len(name_objectives(objectives, regression))
         name_scores("extra_scores", extra_scores, regression)  # which refuses wrong ones
-        self._given_scores = (
-            *objectives,
-            *(each for each in extra_scores if each not in objectives),
-        )
+        extras = [each for each in extra_scores if each not in objectives]
+        self._given_scores = (*objectives, *extras)
         # Named together, because an extra score may take the name of a user's function.
         names = tuple(name_scores("objectives", self._given_scores, regression))
         if "cost" in names and costs is None:
@@ -148,17 +146,15 @@ class EnsemblePruningProblem(TermProblem):
 
     @property
     def measures(self) -> dict[str, Measure]:
-        """The row behind each score but g, size and cost."""
+        """The error or measure behind each score, other than g, size and cost."""
 
         def rows() -> dict[str, Measure]:
             regression = self.pool.is_regression
             found = {"error": error_of(self.error, regression)}
             found["diversity"] = diversity_of(self.diversity, regression)
             for role, given in ("error", self.error), ("diversity", self.diversity):
-                if isinstance(given, Metric | Pairwise) and found[role].name not in (
-                    *OBJECTIVES,
-                    "members",
-                ):
+                is_reserved = found[role].name in (*OBJECTIVES, "members")
+                if isinstance(given, Metric | Pairwise) and not is_reserved:
                     found.setdefault(found[role].name, found[role])
             named = name_scores("objectives", self._given_scores, regression)
             return found | {name: row for name, row in named.items() if row}
@@ -176,11 +172,11 @@ class EnsemblePruningProblem(TermProblem):
 
     def label(self, name: str) -> str:
         if name != "g":
-            known = self.measures.get(name)
-            return (
-                known.label if known else {"size": "members", "cost": "total cost"}.get(name, name)
-            )
-        error, penalty = self.label("error"), self.label("diversity")
+            if name in self.measures:
+                return self.measures[name].label
+            return {"size": "members", "cost": "total cost"}.get(name, name)
+        error = self.label("error")
+        penalty = self.label("diversity")
         if self.mu in (0, 1):
             return error if self.mu else penalty
         return f"g = {self.mu:.3g} {error} + {1 - self.mu:.3g} {penalty}"
@@ -239,19 +235,21 @@ class EnsemblePruningProblem(TermProblem):
         """Build and compile now, so that no algorithm's time budget pays for it."""
         self._new_scorer()
 
-    def _with(self, **changes: Any) -> Self:
+    def _with(self, **changes: object) -> Self:
+        """Return a copy with other attributes, which builds its own terms."""
         changed = copy.copy(self)
         changed.__dict__.pop("cache", None)  # pymoo's, of the exact front
         changed.__dict__.update(changes, _cache=Cache(), _source=self._source or self)
         return changed
 
     def _weigh(self, mask: np.ndarray) -> np.ndarray:
+        """Return the members' weights in one subset: given, fitted or the pool's own."""
         if self._given_weights is not None:
             return self._given_weights[mask.tobytes()]
         if self._is_fitted:
             return (self._source or self)._weighted_error().fit(mask)
-        power = mask * relative_weights(self.pool)
-        return power / (power.sum() or 1)
+        weights = mask * relative_weights(self.pool)
+        return weights / (weights.sum() or 1)
 
     def _parts(self, name: str) -> Parts:
         weights = {name: 1.0}

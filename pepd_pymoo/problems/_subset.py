@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Iterable
-from typing import Any
 
 from pepd_pymoo._checks import check_count, check_keywords
 from pepd_pymoo._inputs._arguments import check_names
@@ -15,7 +14,7 @@ from pepd_pymoo.problems._base import TermProblem
 class SubsetProblem(TermProblem):
     """Choose a subset so as to minimise both a function of it and its size.
 
-    A row of `F` is (value, size). Cache, plots and `pareto_front` work as for an ensemble.
+    A row of `F` is (value, size). Tables, plots and `pareto_front` work as for an ensemble.
 
     Parameters
     ----------
@@ -47,11 +46,11 @@ class SubsetProblem(TermProblem):
         self,
         function: Callable[..., float],
         n_var: int,
-        args: tuple[Any, ...] = (),
+        args: tuple[object, ...] = (),
         max_size: int | None = None,
         *,
-        names: Iterable[Any] | None = None,
-        **unknown: Any,
+        names: Iterable[object] | None = None,
+        **unknown: object,
     ) -> None:
         check_keywords("SubsetProblem", unknown, ["function", "n_var", "args", "max_size", "names"])
         if not callable(function):
@@ -61,7 +60,8 @@ class SubsetProblem(TermProblem):
         if not isinstance(args, tuple | list):
             raise TypeError(f"args must be a tuple, as in args=(data,); got {type(args).__name__}.")
         self._function = OwnFunction(function, "SubsetProblem calls it as function(mask, *args).")
-        self._args, name = tuple(args), self._function.name
+        self._args = tuple(args)
+        name = self._function.name
         name = "value" if name in ("<lambda>", "size", "members") else name
         members = check_names(names, check_count("n_var", n_var))
         super().__init__(members, (name, "size"), max_size, n_jobs=1)

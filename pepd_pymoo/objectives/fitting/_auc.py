@@ -8,17 +8,21 @@ from pepd_pymoo.objectives.fitting._mixture import Mixture
 from pepd_pymoo.pool import Pool
 from pepd_pymoo.pool._pool import row_weights
 
-POSITIVE, NEGATIVE = 0, 1
-FOLLOWING, HEADS, PENDING = 0, 1, 2
+POSITIVE = 0
+NEGATIVE = 1
+FOLLOWING = 0
+HEADS = 1
+PENDING = 2
 
 
-def pair_stakes(pool: Pool, is_positive: np.ndarray) -> np.ndarray:
+def pair_weights(pool: Pool, is_positive: np.ndarray) -> np.ndarray:
     """Weigh each (row, column), so that the products of a positive and a negative sum to 1.
 
     The negatives have a minus sign. A column without both is left out of the mean.
     """
     rows = row_weights(pool)
-    positives, negatives = rows @ is_positive, rows @ ~is_positive
+    positives = rows @ is_positive
+    negatives = rows @ ~is_positive
     ranked = (positives > 0) & (negatives > 0)
     if not ranked.any():
         raise ValueError('error="roc_auc" needs rows of two classes or more; y has one.')
@@ -27,39 +31,52 @@ def pair_stakes(pool: Pool, is_positive: np.ndarray) -> np.ndarray:
 
 
 @callback
-def judge_ranking(address: int) -> int:
+def evaluate_auc(address: int) -> int:
     """Deal each column's rows into buckets by score, and those again that hold both classes.
 
     Pairs are counted between buckets, so nothing is sorted. A bucket is a linked list of rows.
     """
-    mixture, error = unpack(address, Mixture), 0.0
-    mean, stakes, n_columns = mixture.mean, mixture.stakes, mixture.n_columns
+    mixture = unpack(address, Mixture)
+    error = 0.0
+    mean = mixture.mean
+    stakes = mixture.stakes
+    n_columns = mixture.n_columns
     n_rows = mean.size // n_columns
-    links, totals = np.empty((3, n_rows + 1), np.int64), np.empty((n_rows + 1, 2))
+    links = np.empty((3, n_rows + 1), np.int64)
+    totals = np.empty((n_rows + 1, 2))
     for column in range(n_columns):
         links[PENDING, 0] = -1
         for row in range(n_rows):
             if stakes[row * n_columns + column]:
-                links[FOLLOWING, row], links[PENDING, 0] = links[PENDING, 0], row
+                links[FOLLOWING, row] = links[PENDING, 0]
+                links[PENDING, 0] = row
         n_pending = int(links[PENDING, 0] >= 0)
         while n_pending:
             n_pending -= 1
-            row, count, low, high = links[PENDING, n_pending], 0, 2**62, 0
+            row = links[PENDING, n_pending]
+            count = 0
+            low = 2**62
+            high = 0
             while row >= 0:  # The bits of floats that are not negative sort as the floats do.
                 bits = int(np.float64(mean[row * n_columns + column]).view(np.int64))
-                count, low, high = count + 1, min(low, bits), max(high, bits)
+                count = count + 1
+                low = min(low, bits)
+                high = max(high, bits)
                 row = links[FOLLOWING, row]
             for bucket in range(count + 1):
                 links[HEADS, bucket] = -1
                 totals[bucket, POSITIVE] = totals[bucket, NEGATIVE] = 0.0
 
-            row, scale = links[PENDING, n_pending], count / max(high - low, 1)
+            row = links[PENDING, n_pending]
+            scale = count / max(high - low, 1)
             while row >= 0:
                 bits = int(np.float64(mean[row * n_columns + column]).view(np.int64))
-                bucket, stake = int((bits - low) * scale), stakes[row * n_columns + column]
+                bucket = int((bits - low) * scale)
+                stake = stakes[row * n_columns + column]
                 totals[bucket, int(stake < 0)] += abs(stake)
                 following = links[FOLLOWING, row]
-                links[FOLLOWING, row], links[HEADS, bucket] = links[HEADS, bucket], row
+                links[FOLLOWING, row] = links[HEADS, bucket]
+                links[HEADS, bucket] = row
                 row = following
             if low == high:  # a tie counts half
                 error += totals[0, POSITIVE] * totals[0, NEGATIVE] / 2

@@ -1,19 +1,21 @@
 """The weights of least absolute error, by the simplex method with Barrodale and Roberts' steps.
 
-The error is linear between *walls*, where a weight or a row's residual is 0. Its least value is at
-a corner, where as many walls meet as there are free weights. Each step leaves one wall, and follows
-the others for as long as the error falls. The members' walls are numbered first, then the rows'.
+The error is linear between the planes on which a weight or a row's residual is 0. Its least value
+is at a corner, where as many planes meet as there are free weights. Each step leaves one plane, and
+follows the others for as long as the error falls. The members' planes are numbered first, and then
+the rows'.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
 from pepd_pymoo._compile._jit import callback, inlined
-from pepd_pymoo._compile._llvm import clear
+from pepd_pymoo._compile._llvm import clear, plus
 from pepd_pymoo._compile._structs import Packed, unpack
-from pepd_pymoo.objectives.fitting._losses import plus
 from pepd_pymoo.objectives.fitting._mixture import Mixture, list_members, new_mixture
 
-JITTER = 1e-10  # of the best member's error. It parts walls that tie, so that steps cannot cycle.
+JITTER = 1e-10  # of the best member's error. It parts planes that tie, so that steps cannot cycle.
 NOISE = 1e-13  # of a sum, relative to its terms
 MOST_STEPS = 200  # for each member; a few are usual
 NEAR = 3  # times sqrt(rows * members): the rows whose residual may well change its sign
@@ -46,125 +48,211 @@ def refit_absolute(rows: Mixture, start: np.ndarray) -> np.ndarray:
         is_apart |= has_crossed
 
 
+class Corner(NamedTuple):
+    """Where the search stands. The arrays have an entry for each member, row or plane."""
+
+    best: int  # the member with the least error of its own
+    alone: np.ndarray  # each member's own error
+    planes: np.ndarray  # those that meet here. planes[best] stands for the weights' sum.
+    edges: np.ndarray  # [i] leaves planes[i] by 1, along the others. [best] holds the weights.
+    gaps: np.ndarray  # to all planes: the weights, and then the residuals
+    rates: np.ndarray  # at which the gaps change along the chosen edge
+    pulls: np.ndarray  # each row's weight, with the sign of its residual
+    gradient: np.ndarray
+
+
 @callback
 def fit_absolute(address: int) -> int:
+    """Give the members that have weight the weights of least absolute error."""
     mixture = unpack(address, Mixture)
-    outputs, truth, stakes = mixture.outputs, mixture.truth, mixture.stakes
-    members, size, n = mixture.members, list_members(mixture.weights, mixture.members), truth.size
-    # edges[i] moves away from walls[i] by 1, and along the others. edges[best] is the corner.
-    edges, walls = np.empty((size, size)), np.empty(size, np.int64)
-    alone, gradient, normal, best = np.empty(size), np.empty(size), np.empty(size), 0
-    gaps, rates, pulls = np.empty(size + n), np.empty(size + n), np.empty(n)
-    crossings, crossed = np.empty((2, size + n)), np.empty(size + n, np.int64)
-    residuals, changes, state = gaps[size:], rates[size:], 1
+    size = list_members(mixture.weights, mixture.members)
+    corner = _best_member_alone(mixture, size)
+    least_alone = corner.alone[corner.best]
+    crossings = np.empty((2, corner.gaps.size))
+    crossed = np.empty(corner.gaps.size, np.int64)
+    normal = np.empty(size)
 
-    for i in range(size):
-        own, error = outputs[members[i]], 0.0
-        for cell in range(n):
-            error = plus(error, stakes[cell] * abs(own[cell] - truth[cell]))
-        alone[i] = error
-        best = i if error < alone[best] else best
-    for i in range(size):
-        walls[i], gaps[i], gradient[i] = i, i == best, 0.0
-        for j in range(size):
-            edges[i, j] = 1.0 * (j == i) - (j == best != i)
-    for cell in range(n):
-        state = state * 48271 % (2**31 - 1)  # Lehmer's generator
-        jitter = JITTER * alone[best] * (state / 2**30 - 1)
-        residuals[cell], pulls[cell] = outputs[members[best], cell] - truth[cell] + jitter, 0.0
-
-    for _ in range(MOST_STEPS * size if alone[best] else 0):
-        for cell in range(n):
-            pull = stakes[cell] * ((residuals[cell] > 0) - 1.0 * (residuals[cell] < 0))
-            if pull != pulls[cell]:
-                for j in range(size):
-                    gradient[j] += (pull - pulls[cell]) * (outputs[members[j], cell] - truth[cell])
-                pulls[cell] = pull
-
-        leaving, steepest, fall, side = -1, NOISE, 0.0, 1.0
-        for i in range(size):
-            slope, length = 0.0, 0.0
-            for j in range(size):
-                slope += gradient[j] * edges[i, j]
-                length += alone[j] * abs(edges[i, j])
-            gain = -slope if walls[i] < size else abs(slope) - stakes[walls[i] - size]
-            if i != best and gain > steepest * length:
-                leaving, steepest, fall, side = i, gain / length, gain, 1.0 - 2 * (slope > 0)
-        if leaving < 0:
+    for _ in range(MOST_STEPS * size):
+        _update_gradient(mixture, corner)
+        leaving, side, fall = _steepest_edge(mixture, corner)
+        if leaving < 0 or least_alone == 0:
             break
-
-        clear(rates)
-        for j in range(size):
-            own, rate = outputs[members[j]], side * edges[leaving, j]
-            rates[j] = rate
-            for cell in range(n if rate else 0):
-                changes[cell] += rate * (own[cell] - truth[cell])
-        for i in range(size):
-            if i != best and i != leaving:
-                rates[walls[i]] = 0.0
-        count = 0
-        for wall in range(size + n):
-            rise = 2 * fall if wall < size else 2 * stakes[wall - size] * abs(rates[wall])
-            crossings[0, count], crossings[1, count] = -gaps[wall] / rates[wall], rise
-            crossed[count] = wall
-            count += rates[wall] < 0 if wall < size else (crossings[0, count] > 0) & (rise > 0)
+        _set_rates(mixture, corner, leaving, side)
+        count = _list_crossings(mixture, corner, fall, crossings, crossed)
         entering = _last_crossing(crossings, crossed, count, fall)
         if entering < 0:
             break
+        step = max(-corner.gaps[entering] / corner.rates[entering], 0.0)
+        for plane in range(corner.gaps.size):
+            corner.gaps[plane] += step * corner.rates[plane]
+        corner.gaps[entering] = 0.0
+        corner.planes[leaving] = entering
+        _set_normal(mixture, entering, normal)
+        _pivot(corner.edges, leaving, normal, side * corner.rates[entering])
 
-        step = max(-gaps[entering] / rates[entering], 0.0)
-        for wall in range(size + n):
-            gaps[wall] += step * rates[wall]
-        gaps[entering], walls[leaving] = 0.0, entering
-        for j in range(size):
-            cell = entering - size
-            normal[j] = (
-                1.0 * (j == entering) if cell < 0 else outputs[members[j], cell] - truth[cell]
-            )
-        _pivot(edges, leaving, normal, side * rates[entering])
-
-    for j in range(size):  # The corner was found with jitter, but lies on the true walls.
-        counts = edges[best, j] * alone[j] >= NOISE * alone[best]
-        mixture.weights[members[j]] = max(edges[best, j], 0.0) * counts
+    for j in range(size):  # The corner was found with jitter, but lies on the true planes.
+        weight = corner.edges[corner.best, j]
+        is_noise = weight * corner.alone[j] < NOISE * least_alone
+        mixture.weights[mixture.members[j]] = 0.0 if is_noise else max(weight, 0.0)
     return 0
 
 
 @inlined
-def _last_crossing(crossings: np.ndarray, walls: np.ndarray, count: int, fall: float) -> int:
-    """Return the wall at which the slope has risen by `fall`: a weighted median, by quickselect.
+def _residual(mixture: Mixture, place: int, row: int) -> float:
+    return mixture.outputs[mixture.members[place], row] - mixture.truth[row]
 
-    `crossings` has a row for the distance to each wall, and one for the rise of the slope there.
+
+@inlined
+def _best_member_alone(mixture: Mixture, size: int) -> Corner:
+    n_rows = mixture.truth.size
+    alone = np.empty(size)
+    best = 0
+    for i in range(size):
+        own = mixture.outputs[mixture.members[i]]
+        error = 0.0
+        for row in range(n_rows):
+            error = plus(error, mixture.stakes[row] * abs(own[row] - mixture.truth[row]))
+        alone[i] = error
+        best = i if error < alone[best] else best
+    corner = Corner(
+        best=best,
+        alone=alone,
+        planes=np.empty(size, np.int64),
+        edges=np.empty((size, size)),
+        gaps=np.empty(size + n_rows),
+        rates=np.empty(size + n_rows),
+        pulls=np.empty(n_rows),
+        gradient=np.empty(size),
+    )
+    clear(corner.pulls)
+    clear(corner.gradient)
+    for i in range(size):
+        corner.planes[i] = i
+        corner.gaps[i] = i == best
+        for j in range(size):
+            corner.edges[i, j] = 1.0 * (j == i) - (j == best != i)
+    draw = 1
+    for row in range(n_rows):
+        draw = draw * 48271 % (2**31 - 1)  # Lehmer's generator
+        jitter = JITTER * alone[best] * (draw / 2**30 - 1)
+        corner.gaps[size + row] = _residual(mixture, best, row) + jitter
+    return corner
+
+
+@inlined
+def _update_gradient(mixture: Mixture, corner: Corner) -> None:
+    """Allow for the rows whose residual has changed its sign."""
+    size = corner.alone.size
+    residuals = corner.gaps[size:]
+    for row in range(residuals.size):
+        pull = mixture.stakes[row] * ((residuals[row] > 0) - 1.0 * (residuals[row] < 0))
+        if pull != corner.pulls[row]:
+            for j in range(size):
+                corner.gradient[j] += (pull - corner.pulls[row]) * _residual(mixture, j, row)
+            corner.pulls[row] = pull
+
+
+@inlined
+def _steepest_edge(mixture: Mixture, corner: Corner) -> tuple[int, float, float]:
+    """Return the edge along which the error falls fastest (or -1), its direction and that fall."""
+    size = corner.alone.size
+    found = -1, 1.0, 0.0
+    steepest = NOISE
+    for i in range(size):
+        slope = length = 0.0
+        for j in range(size):
+            slope += corner.gradient[j] * corner.edges[i, j]
+            length += corner.alone[j] * abs(corner.edges[i, j])
+        row = corner.planes[i] - size
+        fall = -slope if row < 0 else abs(slope) - mixture.stakes[row]
+        if i != corner.best and fall > steepest * length:
+            steepest = fall / length
+            found = i, -1.0 if slope > 0 else 1.0, fall
+    return found
+
+
+@inlined
+def _set_rates(mixture: Mixture, corner: Corner, leaving: int, side: float) -> None:
+    size = corner.alone.size
+    changes = corner.rates[size:]
+    clear(corner.rates)
+    for j in range(size):
+        own = mixture.outputs[mixture.members[j]]
+        rate = side * corner.edges[leaving, j]
+        corner.rates[j] = rate
+        if rate:
+            for row in range(changes.size):
+                changes[row] += rate * (own[row] - mixture.truth[row])
+    for i in range(size):
+        if i != corner.best and i != leaving:
+            corner.rates[corner.planes[i]] = 0.0
+
+
+@inlined
+def _list_crossings(
+    mixture: Mixture, corner: Corner, fall: float, crossings: np.ndarray, planes: np.ndarray
+) -> int:
+    """List the planes that lie ahead, in the form that `_last_crossing` takes, and count them."""
+    size = corner.alone.size
+    count = 0
+    for plane in range(corner.gaps.size):
+        rate = corner.rates[plane]
+        distance = -corner.gaps[plane] / rate
+        # No weight may become negative, so the slope rises past zero at a member's plane.
+        rise = 2 * fall if plane < size else 2 * mixture.stakes[plane - size] * abs(rate)
+        crossings[0, count] = distance
+        crossings[1, count] = rise
+        planes[count] = plane
+        count += rate < 0 if plane < size else (distance > 0) & (rise > 0)
+    return count
+
+
+@inlined
+def _set_normal(mixture: Mixture, plane: int, normal: np.ndarray) -> None:
+    row = plane - normal.size
+    for j in range(normal.size):
+        normal[j] = 1.0 * (j == plane) if row < 0 else _residual(mixture, j, row)
+
+
+@inlined
+def _last_crossing(crossings: np.ndarray, planes: np.ndarray, count: int, fall: float) -> int:
+    """Return the plane at which the slope has risen by `fall`: a weighted median, by quickselect.
+
+    `crossings` has a row for the distance to each plane, and one for the rise of the slope there.
     """
-    wall = -1
+    plane = -1
     while count:
-        wall, pivot, before, at = walls[count // 2], crossings[0, count // 2], 0.0, 0.0
+        plane = planes[count // 2]
+        pivot = crossings[0, count // 2]
+        before = 0.0
+        at = 0.0
         for i in range(count):
             before = plus(before, crossings[1, i] if crossings[0, i] < pivot else 0.0)
             at = plus(at, crossings[1, i] if crossings[0, i] == pivot else 0.0)
         if before < fall <= before + at:
             break
-        side, kept = 1.0 if before < fall else -1.0, 0
+        side = 1.0 if before < fall else -1.0
+        kept = 0
         fall -= (before + at) * (side > 0)
         for i in range(count):
             distance = crossings[0, i]
-            crossings[0, kept], crossings[1, kept], walls[kept] = (
-                distance,
-                crossings[1, i],
-                walls[i],
-            )
+            crossings[1, kept] = crossings[1, i]
+            crossings[0, kept] = distance
+            planes[kept] = planes[i]
             kept += side * (distance - pivot) > 0
         count = kept
-    return wall
+    return plane
 
 
 @inlined
 def _pivot(edges: np.ndarray, leaving: int, normal: np.ndarray, rate: float) -> None:
-    """Make the edges follow a new wall, which edge `leaving` approaches at this rate."""
+    """Make the edges follow a new plane, which edge `leaving` approaches at this rate."""
     for j in range(normal.size):
         edges[leaving, j] /= rate
     for i in range(normal.size):
         across = 0.0
         for j in range(normal.size):
             across += normal[j] * edges[i, j]
-        for j in range(normal.size if i != leaving else 0):
-            edges[i, j] -= across * edges[leaving, j]
+        if i != leaving:
+            for j in range(normal.size):
+                edges[i, j] -= across * edges[leaving, j]

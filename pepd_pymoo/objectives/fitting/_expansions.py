@@ -6,7 +6,7 @@ from pepd_pymoo.objectives.fitting._mixture import Mixture
 from pepd_pymoo.objectives.terms._gram import gram_of
 
 BLOCK_ENTRIES = 2**17  # which stay in the cache
-LEAST_CHANCE = 1e-9
+LEAST_PROBABILITY = 1e-9
 SMOOTHING = 0.5  # of the absolute error, relative to its value at the centre
 
 
@@ -14,10 +14,11 @@ def expand_log_loss(rows: Mixture, weights: np.ndarray) -> np.ndarray:
     """Return the expansion of the log loss around these weights, up to scale and shift."""
 
     def residuals(cells: slice) -> np.ndarray:
-        block = rows.outputs[:, cells] - (1 - rows.truth[cells])  # the truth's chance, or minus it
-        chance = weights @ block + (2 * rows.truth[cells] - 1) * LEAST_CHANCE
-        block -= 2 * chance
-        block *= np.sqrt(rows.stakes[cells]) / chance
+        # This is the true class's probability, with a minus sign where that is the first class.
+        block = rows.outputs[:, cells] - (1 - rows.truth[cells])
+        probability = weights @ block + (2 * rows.truth[cells] - 1) * LEAST_PROBABILITY
+        block -= 2 * probability
+        block *= np.sqrt(rows.stakes[cells]) / probability
         return block
 
     return gram_of(residuals, weights.size, rows.truth.size, entries=BLOCK_ENTRIES)

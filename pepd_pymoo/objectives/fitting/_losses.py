@@ -24,26 +24,31 @@ def _log(x: float) -> float:
     bits = np.float64(x).view(np.int64)
     exponent = (bits - ROOT_OF_HALF) >> 52
     near_one = np.int64(bits - (exponent << 52)).view(np.float64)
-    ratio, series = (near_one - 1) / (near_one + 1), 0.0
+    ratio = (near_one - 1) / (near_one + 1)
+    series = 0.0
     for coefficient in SERIES:  # of 2 atanh
         series = series * (ratio * ratio) + coefficient
     return np.int32(exponent) * math.log(2) + series * ratio
 
 
 @callback
-def judge_log_loss(address: int) -> int:
-    """The mean is the probability of the truth, or of the other class where `truth` is 0."""
-    mixture, error = unpack(address, Mixture), 0.0
+def evaluate_log_loss(address: int) -> int:
+    """The mean is the true class's probability where `truth` is 1, and else one minus that."""
+    mixture = unpack(address, Mixture)
+    error = 0.0
     for cell in range(mixture.mean.size):
-        chance = abs(1 - mixture.truth[cell] - mixture.mean[cell])
-        error = plus(error, -mixture.stakes[cell] * _log(min(max(chance, EPSILON), 1 - EPSILON)))
+        probability = abs(1 - mixture.truth[cell] - mixture.mean[cell])
+        error = plus(
+            error, -mixture.stakes[cell] * _log(min(max(probability, EPSILON), 1 - EPSILON))
+        )
     mixture.result.error = error
     return 0
 
 
 @callback
-def judge_absolute(address: int) -> int:
-    mixture, error = unpack(address, Mixture), 0.0
+def evaluate_absolute(address: int) -> int:
+    mixture = unpack(address, Mixture)
+    error = 0.0
     for cell in range(mixture.mean.size):
         error = plus(error, mixture.stakes[cell] * abs(mixture.mean[cell] - mixture.truth[cell]))
     mixture.result.error = error
@@ -52,32 +57,45 @@ def judge_absolute(address: int) -> int:
 
 @callback
 def fit_log_loss(address: int) -> int:
-    """Move to the lowest point of the loss's quadratic model until it stays."""
+    """Take Newton's steps: move to the lowest point of the loss's quadratic model, and repeat."""
     mixture = unpack(address, Mixture)
     size = list_members(mixture.weights, mixture.members)
-    members, weights = mixture.members, mixture.weights
-    model, block = np.empty((size + 1, size)), np.empty((size + 3, BLOCK))
-    trial, start, target = np.empty(size), np.empty(size), np.empty(size)
-    places, total, heaviest = np.empty(size, np.uint32), 0.0, 0
+    members = mixture.members
+    weights = mixture.weights
+    model = np.empty((size + 1, size))
+    block = np.empty((size + 3, BLOCK))
+    trial = np.empty(size)
+    start = np.empty(size)
+    target = np.empty(size)
+    places = np.empty(size, np.uint32)
+    total = 0.0
+    heaviest = 0
     for i in range(size):
         total += weights[members[i]]
         heaviest = i if weights[members[i]] > weights[members[heaviest]] else heaviest
     for i in range(size):
-        places[i], target[i] = i, i == heaviest
+        places[i] = i
+        target[i] = i == heaviest
         trial[i] = start[i] = weights[members[i]] / total
 
-    lowest, steepest, length, is_last = math.inf, math.inf, 1.0, False
+    lowest = math.inf
+    steepest = math.inf
+    length = 1.0
+    is_last = False
     for _ in range(MOST_PASSES):
-        loss, steepness = _expand(mixture, trial, model, block), 0.0
+        loss = _expand(mixture, trial, model, block)
+        steepness = 0.0
         for i in range(size):
             steepness = max(steepness, -model[size, i])
-        if is_last:  # It gains too little to show, but leaves exact zeros.
+        if is_last:  # This step gains almost nothing, but sets unused weights to exactly 0.
             if loss <= lowest + CONVERGED * abs(lowest):
                 copy(start, trial)
             break
-        # Next to a probability of 0 the log loss is a wall, which Newton's steps leave slowly.
+        # Avoid steps to where a probability is near 0: the loss is so steep that leaving is slow.
         if loss < lowest and steepness < 2 * steepest + 1:
-            lowest, steepest, length = loss, steepness, 1.0
+            lowest = loss
+            steepest = steepness
+            length = 1.0
             copy(start, trial)
             gain = -descend(mixture.solver, model, places, target, size)
             is_last = gain <= CONVERGED * abs(loss)
@@ -94,16 +112,27 @@ def fit_log_loss(address: int) -> int:
 
 @inlined
 def _expand(mixture: Mixture, weights: np.ndarray, model: np.ndarray, block: np.ndarray) -> float:
-    """Return the loss. Make `model` the M whose w'Mw is its change, and a row of slopes."""
-    size, loss, truth, stakes = weights.size, 0.0, mixture.truth, mixture.stakes
-    means, slopes, roots = size, size + 1, size + 2  # rows of the block, after the members'
+    """Return the loss at `weights`, and write its quadratic model there.
+
+    `model` gets a matrix M, for which w'Mw is the change of the loss at w, and a row of slopes.
+    """
+    size = weights.size
+    loss = 0.0
+    truth = mixture.truth
+    stakes = mixture.stakes
+    # Three rows of the block, after the members'
+    means = size
+    slopes = size + 1
+    roots = size + 2
     clear(model)
     for start in range(0, truth.size, BLOCK):
-        n, first = min(BLOCK, truth.size - start), np.uint64(start)
+        n = min(BLOCK, truth.size - start)
+        first = np.uint64(start)
         for row in range(n):
             block[means, row] = 0.0
         for i in range(size):
-            member, weight = mixture.members[i], weights[i]
+            member = mixture.members[i]
+            weight = weights[i]
             for row in range(n):
                 cell = first + np.uint64(row)
                 own = abs(1 - truth[cell] - mixture.outputs[member, cell])
@@ -111,9 +140,11 @@ def _expand(mixture: Mixture, weights: np.ndarray, model: np.ndarray, block: np.
                 block[means, row] += weight * own
 
         for row in range(n):
-            stake, chance = stakes[first + np.uint64(row)], block[means, row] + EPSILON
-            loss = plus(loss, -stake * _log(chance))
-            block[slopes, row], block[roots, row] = -stake / chance, math.sqrt(stake) / chance
+            weight_of_row = stakes[first + np.uint64(row)]
+            probability = block[means, row] + EPSILON
+            loss = plus(loss, -weight_of_row * _log(probability))
+            block[slopes, row] = -weight_of_row / probability
+            block[roots, row] = math.sqrt(weight_of_row) / probability
 
         for i in range(size):
             total = 0.0

@@ -19,15 +19,19 @@ RESULT = np.dtype([("error", np.float64)])
 
 
 class Mixture(NamedTuple):
-    """Outputs have `n_columns` entries for each row. What no step reads is left empty."""
+    """The members' answers, their weights and their weighted mean.
+
+    A cell is one row of one output, and has `n_columns` entries in the mean, such as one for each
+    class. Arrays that no step reads are left empty.
+    """
 
     steps: Ints  # the addresses of the callbacks
     solver: int  # for `descend`
-    power: Floats  # (n_members,): the weights that the steps start from
+    start_weights: Floats  # (n_members,)
     worst: float
     gram: Floats2D  # (n_members, n_members)
-    outputs: Floats2D  # (n_members, n_entries), or empty if there are
-    votes: Indices2D  # (n_members, n_cells): the entries that are 1
+    outputs: Floats2D  # (n_members, n_entries); empty for hard votes
+    votes: Indices2D  # (n_members, n_cells): the entry that each hard vote is for
     n_columns: int
     truth: Floats  # (n_cells,): a class's number, or a value
     stakes: Floats  # how much each cell counts
@@ -41,7 +45,7 @@ def new_mixture(n_members: int) -> Mixture:
     return Mixture(
         steps=np.zeros(0, np.int64),
         solver=0,
-        power=np.ones(n_members),
+        start_weights=np.ones(n_members),
         worst=np.inf,
         gram=np.zeros((0, 0)),
         outputs=np.zeros((n_members, 0)),
@@ -68,24 +72,27 @@ def least_weights(gram: np.ndarray, mask: np.ndarray) -> np.ndarray:
 
 @callback
 def score_neighbours(address: int, query_address: int) -> int:
-    mixture, query = unpack(address, Mixture), unpack(query_address, Query)
+    """Run the mixture's steps for each neighbour in the query."""
+    mixture = unpack(address, Mixture)
+    query = unpack(query_address, Query)
     weights = mixture.weights
     for side in range(2):
         for i in range(query.n_flips[side]):
-            flipped, size = query.flips[side, i], 0
+            flipped = query.flips[side, i]
+            size = 0
             for member in range(weights.size):
                 count = query.counts[member] + (member == flipped) * (1 - 2 * side)
-                weights[member] = count * mixture.power[member]
+                weights[member] = count * mixture.start_weights[member]
                 size += weights[member] > 0
             mixture.result.error = mixture.worst
-            # Members that get no weight must not change a digit, so the rest start again.
+            # If a fit leaves members out, fit the rest alone, so that both subsets score the same.
             while size:
                 for step in range(mixture.steps.size):
                     call(mixture.steps[step], address)
                 n_kept = 0
                 for member in range(weights.size):
                     n_kept += weights[member] > 0
-                    weights[member] = mixture.power[member] * (weights[member] > 0)
+                    weights[member] = mixture.start_weights[member] * (weights[member] > 0)
                 size = n_kept if n_kept < size else 0
             query.scores[flipped] = min(mixture.result.error, mixture.worst)
     return 0
@@ -105,8 +112,11 @@ def list_members(weights: np.ndarray, members: np.ndarray) -> int:
 def fit_gram(address: int) -> int:
     """Give the members the weights at which their Gram matrix is least."""
     mixture = unpack(address, Mixture)
-    gram, members, weights = mixture.gram, mixture.members, mixture.weights
-    size, best = list_members(weights, members), members[0]
+    gram = mixture.gram
+    members = mixture.members
+    weights = mixture.weights
+    size = list_members(weights, members)
+    best = members[0]
     for i in range(size):
         weights[members[i]] = 0.0
         best = members[i] if gram[members[i], members[i]] < gram[best, best] else best
@@ -118,8 +128,11 @@ def fit_gram(address: int) -> int:
 @callback
 def average(address: int) -> int:
     """Fill in the mean. It is rounded as `Pool.predict_proba` rounds it, so that ties agree."""
-    mixture, total = unpack(address, Mixture), 0.0
-    mean, outputs, votes = mixture.mean, mixture.outputs, mixture.votes
+    mixture = unpack(address, Mixture)
+    total = 0.0
+    mean = mixture.mean
+    outputs = mixture.outputs
+    votes = mixture.votes
     clear(mean)
     for member in range(mixture.weights.size):
         weight = mixture.weights[member]
@@ -129,25 +142,32 @@ def average(address: int) -> int:
                 mean[entry] += weight * outputs[member, entry]
             for cell in range(votes.shape[1]):
                 mean[votes[member, cell]] += weight
-    for entry in range(mean.size if total != 1 else 0):
-        mean[entry] /= total
+    if total != 1:
+        for entry in range(mean.size):
+            mean[entry] /= total
     return 0
 
 
 @callback
-def judge_vote(address: int) -> int:
+def evaluate_vote(address: int) -> int:
     """Count the cells on which the truth loses, and (t - 1) / t where t classes tie for first."""
-    mixture, error = unpack(address, Mixture), 0.0
-    mean, n_classes = mixture.mean, mixture.n_columns
+    mixture = unpack(address, Mixture)
+    error = 0.0
+    mean = mixture.mean
+    n_classes = mixture.n_columns
     for cell in range(mixture.truth.size):
-        truth, lost, n_tied = int(mixture.truth[cell]), False, 0
+        truth = int(mixture.truth[cell])
+        lost = False
+        n_tied = 0
         if n_classes == 1:  # the second of two
             lead = (2 * mean[cell] - 1) * (2 * truth - 1)
-            lost, n_tied = lead < -TIE, 1 + (lead <= TIE)
+            lost = lead < -TIE
+            n_tied = 1 + (lead <= TIE)
         else:
             for rival in range(n_classes):
                 lead = mean[cell * n_classes + truth] - mean[cell * n_classes + rival]
-                lost, n_tied = lost | (lead < -TIE), n_tied + (lead <= TIE)
+                lost = lost | (lead < -TIE)
+                n_tied = n_tied + (lead <= TIE)
         error += mixture.stakes[cell] * (1.0 if lost else 1 - 1 / n_tied)
     mixture.result.error = error
     return 0

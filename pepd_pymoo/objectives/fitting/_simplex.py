@@ -5,7 +5,7 @@ compiled code and from a nearby solution. With SciPy's, `blend` takes 19 to 74 t
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -36,29 +36,44 @@ def descend(
 
 
 @callback
-def solve(address: int, size: int) -> Any:
+def solve(address: int, size: int) -> int:
     """Do the work of `descend`, and return the bits of its result. This way it compiles once."""
     matrix, members, weights = unpack(address, Simplex)
-    scratch, n_active = np.empty((size + 2, size)), 0
+    # The active members, which have weight, come first in `members`.
+    scratch = np.empty((size + 2, size))
+    n_active = 0
     for i in range(size):
         if weights[members[i]] > 0:
             members[i], members[n_active] = members[n_active], members[i]
             n_active += 1
 
-    slopes, steps, n_factored, at_bottom, value = size, size + 1, 1, False, 0.0
+    slopes = size
+    steps = size + 1
+    n_factored = 1
+    at_bottom = False
+    value = 0.0
     for _ in range(20 * size):
-        for i in range(n_active if n_factored == 1 else 0):  # the heaviest loses the fewest digits
-            if weights[members[i]] > weights[members[0]]:
-                members[i], members[0] = members[0], members[i]
-        value, entering, steepest = 0.0, -1, 0.0
+        if n_factored == 1:  # With the heaviest member first, the fewest digits are lost.
+            for i in range(n_active):
+                if weights[members[i]] > weights[members[0]]:
+                    members[i], members[0] = members[0], members[i]
+
+        # At the lowest point of the active members, bring in the member with the steepest slope.
+        value = 0.0
+        entering = -1
+        steepest = 0.0
         for i in range(size if at_bottom else n_active):
-            slope, magnitude = 0.0, abs(value)
+            slope = 0.0
+            magnitude = abs(value)
             for j in range(n_active):
                 part = matrix[members[i], members[j]] * weights[members[j]]
-                slope, magnitude = slope + part, magnitude + abs(part)
-            scratch[slopes, i], value = slope, value + slope * weights[members[i]]
+                slope = slope + part
+                magnitude = magnitude + abs(part)
+            scratch[slopes, i] = slope
+            value = value + slope * weights[members[i]]
             if i >= n_active and value - slope > max(steepest, NOISE * magnitude):
-                entering, steepest = i, value - slope
+                entering = i
+                steepest = value - slope
         if at_bottom:
             if entering < 0:
                 break
@@ -66,20 +81,26 @@ def solve(address: int, size: int) -> Any:
             scratch[slopes, n_active] = scratch[slopes, entering]
             n_active += 1
 
+        # Move towards their lowest point, and stop where a weight reaches 0.
         _step_to_bottom(matrix, members, n_active, n_factored, scratch)
-        length, leaving = 1.0, -1
+        length = 1.0
+        leaving = -1
         for i in range(n_active):
             if weights[members[i]] + length * scratch[steps, i] <= 0:
-                length, leaving = weights[members[i]] / max(-scratch[steps, i], 1e-300), i
+                length = weights[members[i]] / max(-scratch[steps, i], 1e-300)
+                leaving = i
         if at_bottom and leaving == n_active - 1:  # only rounding brought it in
             break
         for i in range(n_active):
             weights[members[i]] = max(weights[members[i]] + length * scratch[steps, i], 0.0)
-        n_factored, at_bottom = n_active, leaving < 0
+        n_factored = n_active
+        at_bottom = leaving < 0
         if leaving >= 0:
-            n_active, n_factored, weights[members[leaving]] = n_active - 1, max(leaving, 1), 0.0
+            n_active = n_active - 1
+            n_factored = max(leaving, 1)
+            weights[members[leaving]] = 0.0
             members[leaving], members[n_active] = members[n_active], members[leaving]
-    return np.float64(value).view(np.int64)
+    return int(np.float64(value).view(np.int64))
 
 
 @inlined
@@ -91,9 +112,12 @@ def _step_to_bottom(
     The first member takes up what the others gain or lose. `scratch` holds a Cholesky factor, of
     which `n_factored` rows are still valid, then a row of slopes and a row for the result.
     """
-    first, slopes, steps = members[0], len(scratch) - 2, len(scratch) - 1
+    first = members[0]
+    slopes = len(scratch) - 2
+    steps = len(scratch) - 1
     for i in range(1, n_active):
-        own, rest = members[i], scratch[slopes, 0] - scratch[slopes, i]
+        own = members[i]
+        rest = scratch[slopes, 0] - scratch[slopes, i]
         for j in range(1, i + 1 if i >= n_factored else 0):
             entry = matrix[own, members[j]] - matrix[own, first]
             entry -= matrix[first, members[j]] - matrix[first, first]

@@ -3,7 +3,6 @@
 import math
 from functools import cached_property
 from threading import Lock
-from typing import Any
 
 import numpy as np
 
@@ -11,7 +10,7 @@ from pepd_pymoo._compile._structs import Packed, fork, shared
 from pepd_pymoo.objectives._measure import Fitting, Measure
 from pepd_pymoo.objectives._term import HEADROOM, Term
 from pepd_pymoo.objectives._weights import cell_weights, smallest_positive
-from pepd_pymoo.objectives.fitting._auc import pair_stakes
+from pepd_pymoo.objectives.fitting._auc import pair_weights
 from pepd_pymoo.objectives.fitting._mixture import (
     Mixture,
     average,
@@ -25,7 +24,11 @@ from pepd_pymoo.pool import Pool
 from pepd_pymoo.pool._capacity import MAX_PROBABILITIES
 
 MANY_ROWS = 2000  # from which `fit_many_rows` pays
-MOST_STEPS, LEAST_GAIN, LEAST_WEIGHT = 30, 1e-8, 1e-6  # when a user's function is minimised
+
+# Limits for the descent on a user's function
+MOST_STEPS = 30
+LEAST_GAIN = 1e-8
+LEAST_WEIGHT = 1e-6
 
 
 class WeightedError:
@@ -35,13 +38,14 @@ class WeightedError:
         self.pool = pool
         self.measure = measure
         self._lock = Lock()
-        self.fitting = fitting = measure.fitting or Fitting()
+        fitting = measure.fitting or Fitting()
+        self.fitting = fitting
         self._fit = fitting.fit or fit_gram
         self._function = fitting.function and fitting.function(pool)
-        self._judging = [average, fitting.judge] if fitting.judge else []
+        self._evaluation_steps = [average, fitting.evaluate] if fitting.evaluate else []
         self.rows = new_mixture(pool.n_members)
-        if fitting.judge:
-            self.rows = self.rows._replace(**_rows(pool, measure.name, fitting))
+        if fitting.evaluate:
+            self.rows = _with_rows(self.rows, pool, measure.name, fitting)
 
     @cached_property
     def gram(self) -> np.ndarray:
@@ -52,17 +56,17 @@ class WeightedError:
         """Return the error at non-negative weights that sum to 1."""
         if self._function:
             return self._function(weights)
-        if not self._judging:
+        if not self._evaluation_steps:
             return float(weights @ self.gram @ weights)
         with self._lock:
-            self._judge.state.weights[:] = weights
-            for step in self._judging:
-                step(self._judge.address)
-            return float(self._judge.state.result["error"])
+            self._evaluator.state.weights[:] = weights
+            for step in self._evaluation_steps:
+                step(self._evaluator.address)
+            return float(self._evaluator.state.result["error"])
 
     def alone(self) -> np.ndarray:
         """Return each member's own error."""
-        if not (self._judging or self._function):
+        if not (self._evaluation_steps or self._function):
             return self.gram.diagonal()
         members = np.arange(self.pool.n_members)
         return np.array([self(1.0 * (members == member)) for member in members])
@@ -104,27 +108,30 @@ class WeightedError:
         )
         return spread(found.x) if self(spread(found.x)) < before else weights
 
-    def term(self, power: np.ndarray | None = None) -> Term:
-        """Return the term for members that weigh as in `power`, or else have fitted weights."""
-        state, steps, n = self.rows, self._judging, self.pool.n_members
+    def term(self, member_weights: np.ndarray | None = None) -> Term:
+        """Return the term at these weights, or else at each subset's fitted ones."""
+        state = self.rows
+        steps = self._evaluation_steps
+        n = self.pool.n_members
         size = min(n, 12)  # of a subset that a search is likely to score
         work = state.mean.size * (size / 8 + (16 if self.fitting.is_ranking else 1))
-        if power is None:
-            state, steps = self._fitter.state, [self._fit, *steps]
+        if member_weights is None:
+            state = self._fitter.state
+            steps = [self._fit, *steps]
             passes = self.fitting.fit_passes
             work += 2 * size**3 + passes * state.mean.size * (2 + size**2 / 12)
         else:
-            state = state._replace(power=shared(power))
+            state = state._replace(start_weights=shared(member_weights))
         worst, unit = self._scale()
         addresses = shared(np.array([step.address for step in steps]))
         state = fork(state._replace(steps=addresses, worst=worst))
         return Term(score_neighbours, state, worst, unit, work, is_slow=True)
 
     def _scale(self) -> tuple[float, float]:
-        """Return the worst error and a good one."""
+        """Return the term's `worst` and `unit`: a bound on the error, and a good error."""
         if self.fitting.worst:
             return self.fitting.worst, 1.0
-        if not self._judging:
+        if not self._evaluation_steps:
             unfitted = gram_error(self.pool, self.gram)
             return unfitted.worst, unfitted.unit
         alone = self.alone()
@@ -135,7 +142,7 @@ class WeightedError:
         return float(alone.max()) + math.log(2), 1.0
 
     @cached_property
-    def _judge(self) -> Packed[Mixture]:
+    def _evaluator(self) -> Packed[Mixture]:
         return Packed(self.rows)
 
     @cached_property
@@ -143,23 +150,25 @@ class WeightedError:
         return Packed(self.rows._replace(solver=solve.address, gram=self.gram))
 
 
-def _rows(pool: Pool, error: str, fitting: Fitting) -> dict[str, Any]:
-    """Return the fields of a `Mixture` that the judge reads. They copy as little as they can."""
+def _with_rows(mixture: Mixture, pool: Pool, error: str, fitting: Fitting) -> Mixture:
+    """Give a mixture the pool's answers, in the form that takes the least copying."""
     n = pool.n_members
     n_columns = 1
-    outputs: Any = np.zeros((n, 0))
+    outputs: np.ndarray = np.zeros((n, 0))
     votes = np.zeros((n, 0), np.uint32)
     truth = pool.y if pool.is_regression else pool.truth
     if pool.is_regression:
-        outputs = pool.values
+        outputs = np.asarray(pool.values)
     elif pool.positive is not None and pool.positive.flags.c_contiguous:
         outputs = pool.positive
     elif fitting.reads_true_class:
-        outputs, truth = _chances_of_truth(pool), np.ones(truth.size)
+        outputs = _true_class_probabilities(pool)
+        truth = np.ones(truth.size)
     elif pool.n_classes <= 2:
         outputs = pool.votes if pool.positive is None else pool.positive
     elif pool.is_soft:
-        outputs, n_columns = np.asarray(pool.probabilities).reshape(n, -1), pool.n_classes
+        outputs = np.asarray(pool.probabilities).reshape(n, -1)
+        n_columns = pool.n_classes
     else:
         n_columns = pool.n_classes
         if truth.size * n_columns > MAX_PROBABILITIES:
@@ -172,21 +181,21 @@ def _rows(pool: Pool, error: str, fitting: Fitting) -> dict[str, Any]:
     if fitting.is_ranking:
         is_positive = truth[:, None] == (np.arange(n_columns) if n_columns > 1 else 1)
         n_columns *= pool.n_outputs
-        stakes = pair_stakes(pool, is_positive.reshape(-1, n_columns)).ravel()
+        stakes = pair_weights(pool, is_positive.reshape(-1, n_columns)).ravel()
     else:
         stakes = cell_weights(pool, fitting.is_balanced)
         stakes = stakes / stakes.sum()
-    return {
-        "outputs": shared(outputs.astype(float, copy=False)),
-        "votes": shared(votes),
-        "n_columns": n_columns,
-        "truth": shared(truth.astype(float)),
-        "stakes": shared(stakes),
-        "mean": mean,
-    }
+    return mixture._replace(
+        outputs=shared(outputs.astype(float, copy=False)),
+        votes=shared(votes),
+        n_columns=n_columns,
+        truth=shared(truth.astype(float)),
+        stakes=shared(stakes),
+        mean=mean,
+    )
 
 
-def _chances_of_truth(pool: Pool) -> np.ndarray:
+def _true_class_probabilities(pool: Pool) -> np.ndarray:
     if not pool.is_soft:
         return pool.votes == pool.truth
     entries = np.arange(pool.truth.size) * pool.n_classes + pool.truth

@@ -17,26 +17,29 @@ PRECISION = 1e-12
 
 class Absolute(NamedTuple):
     residuals: Floats3D  # (n_limbs, n_members, n_rows), times the member's and the row's weight
-    power: Floats  # (n_members,)
+    member_weights: Floats
     worst: float
     totals: Floats2D  # (n_limbs, n_rows)
-    cast: Floats  # (1,): the power of the subset
+    subset_weight: Floats  # (1,): the sum of its members' weights
     finer: Floats  # scratch, (LANES,): what the limbs after the first add
     lanes: Floats  # scratch, (LANES,)
 
 
 @callback
 def _score(term_address: int, query_address: int) -> int:
-    term, query = unpack(term_address, Absolute), unpack(query_address, Query)
-    totals, residuals, (n_limbs, n_rows) = term.totals, term.residuals, term.totals.shape
+    term = unpack(term_address, Absolute)
+    query = unpack(query_address, Query)
+    totals = term.totals
+    residuals = term.residuals
+    n_limbs, n_rows = term.totals.shape
     if query.subset.restart:
-        term.cast[0] = 0.0
+        term.subset_weight[0] = 0.0
         clear(totals)
     for side in range(2):
         step = 1.0 - 2 * side
         for i in range(query.n_moves[side]):
             member = query.moves[side, i]
-            term.cast[0] += step * term.power[member]
+            term.subset_weight[0] += step * term.member_weights[member]
             for limb in range(n_limbs):
                 for row in range(n_rows):
                     totals[limb, row] += step * residuals[limb, member, row]
@@ -44,7 +47,8 @@ def _score(term_address: int, query_address: int) -> int:
     for side in range(2):
         step = 1.0 - 2 * side
         for i in range(query.n_flips[side]):
-            member, error = query.flips[side, i], 0.0
+            member = query.flips[side, i]
+            error = 0.0
             for first in range(0, n_rows, LANES):
                 for limb in range(1, n_limbs):
                     for lane in range(LANES):
@@ -56,27 +60,30 @@ def _score(term_address: int, query_address: int) -> int:
                     total = totals[0, at] + step * residuals[0, member, at]
                     term.lanes[lane] += abs(total + term.finer[lane])
             for lane in range(LANES):
-                error, term.lanes[lane] = error + term.lanes[lane], 0.0
-            power = term.cast[0] + step * term.power[member]
-            query.scores[member] = error / power if power else term.worst
+                error = error + term.lanes[lane]
+                term.lanes[lane] = 0.0
+            weight = term.subset_weight[0] + step * term.member_weights[member]
+            query.scores[member] = error / weight if weight else term.worst
     return 0
 
 
 def absolute_error(pool: Pool) -> Term:
-    weights, power = cell_weights(pool), limbs(relative_weights(pool), np.inf)[0]
+    weights = cell_weights(pool)
+    member_weights = limbs(relative_weights(pool), np.inf)[0]
     residuals = np.zeros((pool.n_members, -(-weights.size // LANES) * LANES))
     residuals[:, : weights.size] = (pool.values - pool.y) * (weights / weights.sum())
     alone = np.abs(residuals).sum(axis=1)
     # The error is convex, so no average does worse than its worst member.
-    worst, unit = float(alone.max() or 1) * HEADROOM, smallest_positive(alone)
-    residuals *= power[:, None]
+    worst = float(alone.max() or 1) * HEADROOM
+    unit = smallest_positive(alone)
+    residuals *= member_weights[:, None]
     residuals = limbs(
-        residuals, PRECISION * smallest_positive(alone * power) / weights.size, axis=0
+        residuals, PRECISION * smallest_positive(alone * member_weights) / weights.size, axis=0
     )
     totals = np.zeros_like(residuals[:, 0], order="C")
     state = Absolute(
         shared(residuals),
-        shared(power),
+        shared(member_weights),
         worst,
         totals,
         np.zeros(1),

@@ -1,8 +1,9 @@
 """The summed cost of a subset's members."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from pepd_pymoo._compile._jit import callback
 from pepd_pymoo._compile._structs import Ints, shared, unpack
@@ -22,7 +23,9 @@ class Cost(NamedTuple):
 
 @callback
 def _score(term_address: int, query_address: int) -> int:
-    term, query, total = unpack(term_address, Cost), unpack(query_address, Query), 0
+    term = unpack(term_address, Cost)
+    query = unpack(query_address, Query)
+    total = 0
     for member in range(term.costs.size):
         total += query.counts[member] * term.costs[member]
     for side in range(2):
@@ -38,7 +41,7 @@ def cost_term(costs: np.ndarray) -> Term:
     return Term(_score, state, worst=float(costs.sum() + (costs.max() or 1)), unit=0.0)
 
 
-def check_costs(given: Any, pool: Pool) -> np.ndarray:
+def check_costs(given: ArrayLike, pool: Pool) -> np.ndarray:
     if isinstance(given, str):
         raise TypeError(
             f"costs must hold a number for each member; got {given!r}. For each tree of a "
@@ -51,6 +54,6 @@ def check_costs(given: Any, pool: Pool) -> np.ndarray:
     if (lost := np.flatnonzero((costs > 0) & (costs < total * 1e-12))).size:
         raise ValueError(
             f"costs span too wide a range: {costs[lost[0]]:g} for member {pool.names[lost[0]]!r} "
-            "is under 1e-12 of their sum. Make it 0, or leave out the dearest members."
+            "is under 1e-12 of their sum. Make it 0, or leave out the most costly members."
         )
     return costs

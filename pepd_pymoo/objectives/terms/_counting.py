@@ -1,10 +1,12 @@
 """Count votes on 256 rows at a time.
 
-A *box* holds the votes for one class on one block of rows. `votes[member, box]` is the set of rows
-on which a member votes into it, and `counts[box, plane]` those whose count has that bit set.
+A set of rows is a vector with a bit for each, so one instruction works on all of them. A *box*,
+as in an election, holds the votes for one class on one block of rows. `votes[member, box]` is the
+set of rows on which the member votes for that class. The counts are binary numbers, stored as bit
+planes: `counts[box, plane]` is the set of rows whose count has that bit set.
 """
 
-from typing import Any, NamedTuple, cast
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -27,7 +29,7 @@ from pepd_pymoo.objectives._term import DROP, MOST_BITS, Query
 
 @inlined
 def count_votes(counts: np.ndarray, votes: np.ndarray, box: int, query: Query) -> None:
-    """Make the query's moves in one box."""
+    """Add the votes of the members that join to one box, and subtract those that leave."""
     n_bits = query.subset.n_bits
     if query.subset.restart:
         for plane in range(MOST_BITS):  # a fixed range unrolls into straight code
@@ -35,21 +37,28 @@ def count_votes(counts: np.ndarray, votes: np.ndarray, box: int, query: Query) -
                 break
             store(counts, box, plane, all_if(False))
     for side in range(2):
-        inverse, i, n_moves = all_if(side == DROP), 0, query.n_moves[side]
+        inverse = all_if(side == DROP)
+        i = 0
+        n_moves = query.n_moves[side]
         # To subtract, add to the complement. Eight votes carry out of the lowest three planes
         # once at most, so those stay in registers.
         while i < n_moves:
-            ones, twos = load(counts, box, 0) ^ inverse, load(counts, box, 1) ^ inverse
-            fours, eights = load(counts, box, 2) ^ inverse, all_if(False)
+            ones = load(counts, box, 0) ^ inverse
+            twos = load(counts, box, 1) ^ inverse
+            fours = load(counts, box, 2) ^ inverse
+            eights = all_if(False)
             while True:
                 one = load(votes, query.moves[side, np.uint64(i)], box)
-                ones, carry = ones ^ one, ones & one
+                carry = ones & one
+                ones = ones ^ one
                 if i + 1 < n_moves:  # of two votes, one at most carries
                     i += 1
                     one = load(votes, query.moves[side, np.uint64(i)], box)
-                    ones, carry = ones ^ one, carry | (ones & one)
+                    carry = carry | (ones & one)
+                    ones = ones ^ one
                 twos, carry = twos ^ carry, twos & carry
-                fours, eights = fours ^ carry, eights | (fours & carry)
+                eights = eights | (fours & carry)
+                fours = fours ^ carry
                 i += 1
                 if i == n_moves or i & 7 == 0:
                     break
@@ -65,54 +74,65 @@ def count_votes(counts: np.ndarray, votes: np.ndarray, box: int, query: Query) -
 
 
 @inlined
-def compare(
+def compare_counts(
     counts: np.ndarray, box: int, other_box: int, n_bits: int
 ) -> tuple[RowSet, RowSet, RowSet, RowSet]:
     """Return the rows on which a box leads another by two or more, by one, by none and by -1."""
     # The sum with the other's complement is the lead less one.
-    own, other = load(counts, box, 0), ~load(counts, other_box, 0)
-    odd, carry = own ^ other, own & other
-    all_set, any_set = all_if(True), all_if(False)
+    own = load(counts, box, 0)
+    other = ~load(counts, other_box, 0)
+    odd = own ^ other
+    carry = own & other
+    all_set = all_if(True)
+    any_set = all_if(False)
     for plane in range(1, MOST_BITS):
         if plane == n_bits:
             break
-        own, other = load(counts, box, plane), ~load(counts, other_box, plane)
+        own = load(counts, box, plane)
+        other = ~load(counts, other_box, plane)
         differ = own ^ other
-        bit, carry = differ ^ carry, (own & other) | (differ & carry)
-        all_set, any_set = all_set & bit, any_set | bit
-    beyond, just_short = any_set | odd, all_set & ~carry
+        bit = differ ^ carry
+        carry = (own & other) | (differ & carry)
+        all_set = all_set & bit
+        any_set = any_set | bit
+    beyond = any_set | odd
+    just_short = all_set & ~carry
     return carry & beyond, carry & ~beyond, just_short & odd, just_short & ~odd
 
 
 class RowWeights(NamedTuple):
-    """What the rows weigh. Both fields are None if all weigh the same."""
+    """A table of the rows' weights, and the callback that sums them. Equal weights need neither."""
 
     add_up: Address
     table: Packed
 
 
 class _Weights(NamedTuple):
-    weights: Ints2D  # `in_blocks`
+    weights: Ints2D  # (n_blocks, ROWS)
 
 
-def row_weights(weights: np.ndarray | None) -> RowWeights:
+def new_row_weights(weights: np.ndarray | None) -> RowWeights:
     if weights is None:
         return RowWeights(None, cast(Packed, None))
     return RowWeights(_add_up, Packed(_Weights(shared(in_blocks(weights)))))
 
 
 @kernel
-def weigh(rows: RowSet, weights: RowWeights, block: Any, usual: int, divisor: int) -> int:
+def weight_of(
+    rows: RowSet, weights: RowWeights, block: int | np.integer, usual: int, divisor: int
+) -> int:
     """Sum `weight // divisor` over rows of a block. If weights are equal, each gives `usual`."""
     if not weights.add_up:
         return count(rows) * usual
-    a, b, c, d = word_of(rows, 0), word_of(rows, 1), word_of(rows, 2), word_of(rows, 3)
-    return call(weights.add_up, weights.table, block, divisor, a, b, c, d)
+    words = word_of(rows, 0), word_of(rows, 1), word_of(rows, 2), word_of(rows, 3)
+    return call(weights.add_up, weights.table, block, divisor, *words)
 
 
 @callback
 def _add_up(address: int, block: int, divisor: int, a: int, b: int, c: int, d: int) -> int:
-    weights, total = unpack(address, _Weights).weights[block], 0
+    """Do the work of `weight_of` for the rows whose bits are set in the four words."""
+    weights = unpack(address, _Weights).weights[block]
+    total = 0
     for place, word in enumerate((a, b, c, d)):
         bits = np.uint64(word)
         while bits:

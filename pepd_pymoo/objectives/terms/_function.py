@@ -7,7 +7,7 @@ So it does when a compiled function fails, and when the table of answers is full
 import math
 from collections.abc import Callable
 from numbers import Real
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -24,7 +24,7 @@ Members = Callable[[], np.ndarray]  # gives the mask that a call is about, for a
 class OwnFunction(NamedTuple):
     """A user's function, and how to say so when it fails."""
 
-    function: Callable[..., Any]
+    function: Callable[..., object]
     form: str  # how it is called, such as "f(y, p)"
 
     @property
@@ -75,6 +75,8 @@ class Input(NamedTuple):
 
 
 class Calls(NamedTuple):
+    """What the compiled term needs to call a function, or to ask Python to do so."""
+
     fill: Address
     filled: Packed
     scratch: Words
@@ -122,7 +124,7 @@ def _score(term_address: int, query_address: int) -> int:
 
 
 class FunctionCaller:
-    """One scorer's calls of a function."""
+    """Makes one scorer's calls of a function that compiled code cannot make itself."""
 
     def __init__(
         self, function: OwnFunction, given: Input, answers: Answers, remembers: bool
@@ -197,7 +199,8 @@ class Neighbour(NamedTuple):
 
 @callback
 def _fill_mask(address: int, query_address: int, flipped: int) -> int:
-    mask, counts = unpack(address, Neighbour).mask, unpack(query_address, Query).counts
+    mask = unpack(address, Neighbour).mask
+    counts = unpack(query_address, Query).counts
     for member in range(mask.size):
         mask[member] = counts[member] > 0
     mask[flipped] ^= True
@@ -207,8 +210,8 @@ def _fill_mask(address: int, query_address: int, flipped: int) -> int:
 def mask_term(
     function: OwnFunction,
     n_members: int,
-    before: tuple[Any, ...] = (),
-    after: tuple[Any, ...] = (),
+    before: tuple[object, ...] = (),
+    after: tuple[object, ...] = (),
     worst: float = 1.0,
 ) -> Term:
     """Return the term of `function(*before, mask, *after)`."""

@@ -17,14 +17,14 @@ LARGEST = 1e200
 
 
 def gram_error(pool: Pool, matrix: np.ndarray, worst: float | None = None) -> Term:
-    """Return the term. Unless `worst` bounds it, the scale comes from the matrix."""
-    power = relative_weights(pool)
-    weighted = matrix * np.outer(power, power)
+    """Return the term for w'Mw at the subset's weights w. `worst` is its bound, if one is known."""
+    weights = relative_weights(pool)
+    weighted = matrix * np.outer(weights, weights)
     unit = worst or _smallest_that_matters(matrix)
     largest = float(np.abs(matrix).max() or 1)
     worst = worst or max(largest * HEADROOM, 0.0 if pool.is_regression else 1.0)
     smallest = _smallest_that_matters(weighted)
-    return quadratic(weighted, power, power, worst=worst, unit=unit, smallest=smallest)
+    return quadratic(weighted, weights, weights, worst=worst, unit=unit, smallest=smallest)
 
 
 def _smallest_that_matters(matrix: np.ndarray) -> float:
@@ -51,7 +51,8 @@ def brier_matrix(
         both_wrong = outcomes(pool, weights, n_threads).both_wrong
         same = same_mistakes(pool, weights, n_threads) if pool.n_classes > 2 else both_wrong
         return (both_wrong + same) / (2.0 * weights.sum())
-    if (positive := pool.positive) is not None:  # the other class's residual mirrors this one
+    positive = pool.positive
+    if positive is not None:  # the other class's residual mirrors this one
         return _mean_products(pool, lambda at: positive[:, at] - pool.truth[at], weights, 1)
     return _mean_products(pool, partial(residuals_of, pool), weights, pool.n_classes) / 2
 
@@ -60,7 +61,8 @@ def residuals_of(pool: Pool, cells: slice | np.ndarray) -> np.ndarray:
     """Return the answers less the truth, as (n_members, n_cells), with a last axis for classes."""
     if pool.values is not None:
         return pool.values[:, cells] - pool.y[cells]
-    classes, soft = np.arange(pool.n_classes), pool.probabilities
+    classes = np.arange(pool.n_classes)
+    soft = pool.probabilities
     answers = pool.votes[:, cells, None] == classes if soft is None else soft[:, cells]
     return answers - (pool.truth[cells, None] == classes).astype(float)
 
@@ -74,7 +76,8 @@ def _out_of_bag_matrix(pool: Pool, out_of_bag: np.ndarray, balanced: bool) -> np
     all_marked = by_row.T.repeat(pool.n_outputs, axis=1)
 
     def residuals(cells: slice) -> np.ndarray:
-        own, marked = residuals_of(pool, cells), all_marked[:, cells, None]
+        own = residuals_of(pool, cells)
+        marked = all_marked[:, cells, None]
         count = marked.sum(axis=0).clip(1)
         mean = (own * marked).sum(axis=0) / count
         return mean + (own - mean) * (marked * pool.n_members / count)

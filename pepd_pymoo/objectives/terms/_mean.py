@@ -16,7 +16,7 @@ from pepd_pymoo.pool._pool import member_weights
 class Tally(NamedTuple):
     """Counts of unweighted votes. They are exact, so they can follow the subset in any order."""
 
-    votes: Indices2D  # (n_members, n_rows): the entries that are 1
+    votes: Indices2D  # (n_members, n_rows): the entry of the mean that each vote is for
     counted: Indices  # (n_members,): whether each is in the counts
     counts: Floats  # (n_entries,)
     step: Ints  # (1,): the change in size for which the next two hold, or 0
@@ -27,16 +27,21 @@ class Tally(NamedTuple):
 
 @callback
 def _fill_tally(address: int, query_address: int, flipped: int) -> int:
-    tally, query = unpack(address, Tally), unpack(query_address, Query)
-    votes, step = tally.votes, -1 if query.counts[flipped] else 1
+    """Write the mean of the neighbour in which the member `flipped` has joined or left."""
+    tally = unpack(address, Tally)
+    query = unpack(query_address, Query)
+    votes = tally.votes
+    step = -1 if query.counts[flipped] else 1
     for member in range(len(votes)):
         if query.counts[member] != tally.counted[member]:
             change = 1.0 if query.counts[member] else -1.0
-            tally.counted[member], tally.step[0] = query.counts[member], 0
+            tally.counted[member] = query.counts[member]
+            tally.step[0] = 0
             for row in range(votes.shape[1]):
                 tally.counts[votes[member, row]] += change
     if tally.step[0] != step:
-        tally.step[0], size = step, query.subset.size + step
+        tally.step[0] = step
+        size = query.subset.size + step
         for entry in range(tally.mean.size):
             tally.stayed[entry] = tally.counts[entry] / size
             tally.moved[entry] = (tally.counts[entry] + step) / size
@@ -52,8 +57,8 @@ class Sums(NamedTuple):
     A neighbour starts from the sum of the subset's members that come before the flipped one.
     """
 
-    outputs: Floats2D  # (n_members, n_entries), or empty if there are
-    votes: Indices2D  # (n_members, n_rows): the entries that are 1
+    outputs: Floats2D  # (n_members, n_entries); empty for hard votes
+    votes: Indices2D  # (n_members, n_rows): the entry that each hard vote is for
     weights: Floats
     members: Indices  # (n_members,): those whose sums are in `prefixes`,
     n_summed: Ints  # (1,): and their number
@@ -63,15 +68,20 @@ class Sums(NamedTuple):
 
 @callback
 def _fill_sums(address: int, query_address: int, flipped: int) -> int:
-    sums, counts = unpack(address, Sums), unpack(query_address, Query).counts
-    place, total = 0, 0.0
+    """Do the same for `Sums`. Return 1 if none of the neighbour's members has any weight."""
+    sums = unpack(address, Sums)
+    counts = unpack(query_address, Query).counts
+    place = 0
+    total = 0.0
     for member in range(flipped):
         if counts[member]:
             if place >= sums.n_summed[0] or sums.members[place] != member:
                 copy(sums.prefixes[place + 1], sums.prefixes[place])
                 _add(sums, member, sums.prefixes[place + 1])
-                sums.members[place], sums.n_summed[0] = member, place + 1
-            place, total = place + 1, total + sums.weights[member]
+                sums.members[place] = member
+                sums.n_summed[0] = place + 1
+            place = place + 1
+            total = total + sums.weights[member]
     copy(sums.mean, sums.prefixes[place])
     for member in range(flipped, counts.size):
         if (counts[member] > 0) != (member == flipped):
@@ -92,11 +102,13 @@ def _add(sums: Sums, member: int, out: np.ndarray) -> None:
 
 
 class Means:
-    """The tables from which each scorer gets an `Input` of its own."""
+    """The members' answers, which all scorers share. `new_input` adds one scorer's running sums."""
 
     def __init__(self, pool: Pool) -> None:
-        n, self._pool = pool.n_members, pool
-        self._outputs, self._votes = np.zeros((n, 0)), np.zeros((n, 0), np.uint32)
+        n = pool.n_members
+        self._pool = pool
+        self._outputs = np.zeros((n, 0))
+        self._votes = np.zeros((n, 0), np.uint32)
         self._shape = pool.y.shape
         if pool.is_regression or pool.n_outputs > 1:
             answers = pool.values if pool.is_regression else pool.positive
@@ -110,8 +122,11 @@ class Means:
             self._votes = pool.votes + starts
 
     def new_input(self) -> Input:
-        pool, mean = self._pool, np.zeros(self._shape)
-        n, flat, one = pool.n_members, mean.reshape(-1), np.zeros(1, np.int64)
+        pool = self._pool
+        mean = np.zeros(self._shape)
+        n = pool.n_members
+        flat = mean.reshape(-1)
+        one = np.zeros(1, np.int64)
         members = np.zeros(n, np.uint32)
         if self._votes.size and pool.member_weights is None:
             counts, stayed, moved = np.zeros((3, mean.size))

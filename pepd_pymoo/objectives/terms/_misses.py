@@ -1,6 +1,6 @@
-"""The number of members that are wrong on each row, set against half the subset.
+"""The error of a vote between two classes, and the entropy measure.
 
-It decides both a vote between two classes and the entropy measure.
+Both depend only on how many of the subset's members are wrong on each row, against half its size.
 """
 
 from typing import NamedTuple
@@ -13,18 +13,20 @@ from pepd_pymoo._compile._structs import Indices, Ints, RowSets, shared, unpack
 from pepd_pymoo.objectives._term import Query, Term
 from pepd_pymoo.objectives.terms._counting import (
     RowWeights,
-    compare,
+    compare_counts,
     count_votes,
     in_blocks,
     new_counts,
+    new_row_weights,
     pack_rows,
-    row_weights,
-    weigh,
+    weight_of,
 )
 from pepd_pymoo.objectives.terms._mistakes import by_members, count_matches
 from pepd_pymoo.pool import Pool
 
-CLOSE, LOST, NOT_WON = 0, 0, 1  # kinds of listed rows
+# The kinds of rows in `Misses.listed`. The error has the first, and the entropy the other two.
+CLOSE = 0
+LOST, NOT_WON = range(2)
 
 
 class Misses(NamedTuple):
@@ -38,6 +40,7 @@ class Misses(NamedTuple):
 
 @inlined
 def _set_half(counts: np.ndarray, query: Query) -> int:
+    """Put half the subset's size into the last box, and return that box's number."""
     half = len(counts) - 1
     for plane in range(query.subset.n_bits):
         store(counts, half, plane, all_if((query.subset.size >> (plane + 1)) & 1))
@@ -46,32 +49,39 @@ def _set_half(counts: np.ndarray, query: Query) -> int:
 
 @callback
 def _majority_error(term_address: int, query_address: int) -> int:
-    """Counts in half rows: one half if the vote is not won, and another if it is lost."""
-    term, query = unpack(term_address, Misses), unpack(query_address, Query)
-    half, odd, weights = _set_half(term.counts, query), query.subset.size & 1, term.weights
-    halves, close_weight, n_listed = 0, 0, 0
+    """Count the error in half rows, since a tie costs half of what a lost vote does."""
+    term = unpack(term_address, Misses)
+    query = unpack(query_address, Query)
+    half = _set_half(term.counts, query)
+    odd = query.subset.size & 1
+    weights = term.weights
+    halves = 0
+    close_weight = 0
+    n_listed = 0
     for block in range(half):
         count_votes(term.counts, term.wrong, block, query)
-        far, by_one, at_half, _ = compare(term.counts, block, half, query.subset.n_bits)
+        far, by_one, at_half, _ = compare_counts(term.counts, block, half, query.subset.n_bits)
         # One vote changes the outcome only of a tie, or of a row that is won or lost by one.
         barely_lost = by_one & all_if(odd)
         close = at_half | barely_lost
         if has_any(far | by_one | at_half):
-            halves += 2 * weigh((far | by_one) & ~close, weights, block, 1, 1)
-            halves += weigh(barely_lost, weights, block, 1, 1)
-            close_weight += weigh(close, weights, block, 1, 1)
+            halves += 2 * weight_of((far | by_one) & ~close, weights, block, 1, 1)
+            halves += weight_of(barely_lost, weights, block, 1, 1)
+            close_weight += weight_of(close, weights, block, 1, 1)
         term.blocks[n_listed] = block
         store(term.listed, CLOSE, n_listed, close)
         n_listed += has_any(close)
 
-    half_row, swing = 0.5 / term.total_weight, 2 - odd  # a lead becomes a tie, or a tie a lead
+    half_row = 0.5 / term.total_weight
+    swing = 2 - odd  # in half rows: a lead becomes a tie, or a tie a lead
     for side in range(2):
         for i in range(query.n_flips[side]):
-            member, wrong = query.flips[side, i], 0
+            member = query.flips[side, i]
+            wrong = 0
             for j in range(n_listed):
                 place = np.int64(term.blocks[j])
                 rows = load(term.listed, CLOSE, j) & load(term.wrong, member, place)
-                wrong += weigh(rows, weights, place, 1, 1)
+                wrong += weight_of(rows, weights, place, 1, 1)
             # To drop a right vote does the harm of adding a wrong one.
             harmed = close_weight - wrong if side else wrong
             query.scores[member] = (halves + swing * harmed) * half_row
@@ -85,24 +95,29 @@ class Entropy(NamedTuple):
 
 @callback
 def _entropy_penalty(term_address: int, query_address: int) -> int:
-    """Follows the minority: per row the smaller of the right and the wrong votes, summed."""
-    (term, member_misses), query = unpack(term_address, Entropy), unpack(query_address, Query)
-    half, size, weights = _set_half(term.counts, query), query.subset.size, term.weights
-    minority, lost_weight, not_won_weight, n_listed = 0, 0, 0, 0
+    """Sum the minority over the rows: the smaller of the numbers of right and of wrong votes."""
+    term, member_misses = unpack(term_address, Entropy)
+    query = unpack(query_address, Query)
+    half = _set_half(term.counts, query)
+    size = query.subset.size
+    weights = term.weights
+    minority = 0
+    lost_weight = 0
+    not_won_weight = 0
+    n_listed = 0
     for member in range(member_misses.size):
         minority += query.counts[member] * member_misses[member]
     for block in range(half):
         count_votes(term.counts, term.wrong, block, query)
-        far, by_one, at_half, _ = compare(term.counts, block, half, query.subset.n_bits)
+        far, by_one, at_half, _ = compare_counts(term.counts, block, half, query.subset.n_bits)
         lost = far | by_one
         not_won = lost | (at_half & all_if(size % 2 == 0))
         if has_any(not_won):
-            lost_weight += weigh(lost, weights, block, 1, 1)
-            not_won_weight += weigh(not_won, weights, block, 1, 1)
+            lost_weight += weight_of(lost, weights, block, 1, 1)
+            not_won_weight += weight_of(not_won, weights, block, 1, 1)
             for plane in range(query.subset.n_bits):  # on lost rows the right votes are fewer
-                minority -= weigh(lost & load(term.counts, block, plane), weights, block, 1, 1) << (
-                    plane + 1
-                )
+                has_bit = lost & load(term.counts, block, plane)
+                minority -= weight_of(has_bit, weights, block, 1, 1) << (plane + 1)
             term.blocks[n_listed] = block
             store(term.listed, LOST, n_listed, lost)
             store(term.listed, NOT_WON, n_listed, not_won)
@@ -120,7 +135,7 @@ def _entropy_penalty(term_address: int, query_address: int) -> int:
                 for j in range(n_listed):
                     place = np.int64(term.blocks[j])
                     rows = load(term.listed, kind, j) & load(term.wrong, member, place)
-                    change -= weigh(rows, weights, place, 1, 1) << (size % 2)
+                    change -= weight_of(rows, weights, place, 1, 1) << (size % 2)
             after = minority - not_won_weight - change if side else minority + lost_weight + change
             query.scores[member] = 1.0 - after * unit
     return 0
@@ -152,7 +167,7 @@ def _misses(pool: Pool, weights: np.ndarray, n_threads: int) -> Misses:
     n_blocks = wrong.shape[1]
     return Misses(
         wrong=shared(wrong),
-        weights=row_weights(None if (weights == 1).all() else weights[cells]),
+        weights=new_row_weights(None if (weights == 1).all() else weights[cells]),
         total_weight=float(weights.sum()),
         counts=new_counts(n_blocks + 1),
         blocks=np.zeros(n_blocks, np.uint32),

@@ -19,8 +19,8 @@ def blocks(length: int, entries_each: int, most_entries: int | None = None) -> l
 
 def by_members(pool: Pool, function: Callable[[slice], np.ndarray], n_threads: int) -> np.ndarray:
     """Stack what `function` gives for each block of members."""
-    nobody = function(slice(0))
-    table = aligned((pool.n_members, *nobody.shape[1:]), nobody.dtype)
+    empty = function(slice(0))  # to learn the shape and the type
+    table = aligned((pool.n_members, *empty.shape[1:]), empty.dtype)
     parts = blocks(pool.n_members, pool.y.size)
     in_threads(lambda members: np.copyto(table[members], function(members)), parts, n_threads)
     return table
@@ -39,7 +39,8 @@ def number_choices(pool: Pool, n_threads: int) -> np.ndarray:
 
     Work on these numbers is bounded by the size of the pool, however many classes there are.
     """
-    n, n_classes = pool.n_members, pool.n_classes
+    n = pool.n_members
+    n_classes = pool.n_classes
     if n_classes <= 2:
         return (pool.votes != pool.truth).view(np.uint8)
     choices = np.empty(pool.votes.shape, np.min_scalar_type(min(n, n_classes)))
@@ -49,13 +50,12 @@ def number_choices(pool: Pool, n_threads: int) -> np.ndarray:
         starts = np.arange(truth.size) * n_classes
         places = pool.votes[:, cells] + starts
         named = np.bincount(places.ravel(), minlength=truth.size * n_classes)
-        named[starts + truth] = n + 1
+        named[starts + truth] = n + 1  # so that the truth comes first
         used = np.flatnonzero(named)
         cell = used // n_classes
         ranks = np.zeros(named.size, choices.dtype)
-        ranks[used[np.argsort(cell * (n + 2) - named[used], kind="stable")]] = (
-            np.arange(used.size) - np.searchsorted(used, starts)[cell]
-        )
+        most_named_first = used[np.argsort(cell * (n + 2) - named[used], kind="stable")]
+        ranks[most_named_first] = np.arange(used.size) - np.searchsorted(used, starts)[cell]
         choices[:, cells] = ranks.take(places)
 
     in_threads(number, blocks(pool.truth.size, max(n, n_classes)), n_threads)

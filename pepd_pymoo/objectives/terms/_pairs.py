@@ -39,7 +39,8 @@ def outcomes(pool: Pool, weights: np.ndarray, n_threads: int = 1) -> Outcomes:
 
 def same_mistakes(pool: Pool, weights: np.ndarray, n_threads: int = 1) -> np.ndarray:
     """Return the weight of the rows on which two members name the same wrong class."""
-    choices, same = number_choices(pool, n_threads), np.zeros((pool.n_members, pool.n_members))
+    choices = number_choices(pool, n_threads)
+    same = np.zeros((pool.n_members, pool.n_members))
     n_rivals = choices.max(axis=0)
     order = np.argsort(n_rivals, kind="stable")[::-1]
     for block in blocks(order.size, pool.n_members, BLOCK_ENTRIES):
@@ -58,7 +59,8 @@ def _add_pairs(sums: np.ndarray, events: np.ndarray, weights: np.ndarray, n_thre
             ones = events[:, cells].astype(float)
             sums += (ones * weights[cells]) @ ones.T
         return
-    packed = np.pad(np.packbits(events, axis=1), ((0, 0), (0, -weights.size % 64 // 8)))
+    missing_bytes = -weights.size % 64 // 8  # to fill the last word
+    packed = np.pad(np.packbits(events, axis=1), ((0, 0), (0, missing_bytes)))
     pairs = Packed(_Pairs(np.ascontiguousarray(packed).view(np.uint64), sums))
     in_threads(lambda i: _count_pairs(pairs.address, i, n_threads), range(n_threads), n_threads)
 
@@ -70,6 +72,7 @@ class _Pairs(NamedTuple):
 
 @callback
 def _count_pairs(address: int, first: int, stride: int) -> int:
+    """Add the number of bits that each pair of rows shares, for every `stride`th first row."""
     table, sums = unpack(address, _Pairs)
     for i in range(np.uint64(first), np.uint64(len(table)), np.uint64(stride)):
         for j in range(np.int64(i) + 1):

@@ -6,6 +6,7 @@ within one vote of the truth. Close rows are rare and sorted together, so most b
 counted, and cost the neighbours nothing.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -14,16 +15,16 @@ from pepd_pymoo._compile._jit import callback, inlined
 from pepd_pymoo._compile._llvm import ROWS, WORDS, RowSet, all_if, clear, has_any, load, store
 from pepd_pymoo._compile._structs import Indices, Ints, RowSets, shared, unpack
 from pepd_pymoo.objectives._term import ADD, Query, Term
-from pepd_pymoo.objectives._weights import row_stakes
+from pepd_pymoo.objectives._weights import divisible_weights
 from pepd_pymoo.objectives.terms._counting import (
     RowWeights,
-    compare,
+    compare_counts,
     count_votes,
     in_blocks,
     new_counts,
+    new_row_weights,
     pack_rows,
-    row_weights,
-    weigh,
+    weight_of,
 )
 from pepd_pymoo.objectives.terms._mistakes import by_members, count_matches
 from pepd_pymoo.pool import Pool
@@ -37,9 +38,11 @@ DECIDES, WIDENS = range(2)  # a rival's vote settles whether the truth ties, or 
 class Plurality(NamedTuple):
     votes: RowSets  # (n_members, n_boxes): block by block, the truth's box first
     first_box: Ints  # (n_blocks + 1,)
-    stakes: RowWeights
-    shares: Ints  # [t]: what a row with the usual stake wins in a tie of t classes
-    total_stake: float
+    weights: RowWeights
+    shares: (
+        Ints  # [t]: the weight that a row wins in a tie of t classes, if all rows weigh the same
+    )
+    total_weight: float
     counts: RowSets
     # The rest is scratch, for one block at a time.
     near_boxes: Indices  # the rivals that are within a vote of the truth on some row,
@@ -62,44 +65,46 @@ class Close(NamedTuple):
 
 @callback
 def _score(term_address: int, query_address: int) -> int:
-    term, query = unpack(term_address, Plurality), unpack(query_address, Query)
-    not_safe = 0
+    term = unpack(term_address, Plurality)
+    query = unpack(query_address, Query)
+    not_safe = 0  # the weight of the rows that are lost or close
     clear(term.wins)
     for block in range(term.first_box.size - 1):
         lost, close = _count_block(term, query, block)
         rows = lost | close.trails | close.ties | close.leads
-        not_safe += weigh(rows, term.stakes, block, term.shares[1], 1)
+        not_safe += weight_of(rows, term.weights, block, term.shares[1], 1)
         for side in range(2):
             if close.n_near and query.n_flips[side]:
                 _add_wins(term, query, block, close, side)
     for side in range(2):
         for i in range(query.n_flips[side]):
             member = query.flips[side, i]
-            query.scores[member] = (not_safe - term.wins[member]) / term.total_stake
+            query.scores[member] = (not_safe - term.wins[member]) / term.total_weight
     return 0
 
 
 @inlined
 def _count_block(term: Plurality, query: Query, block: int) -> tuple[RowSet, Close]:
     """Make the moves, and return the rows that are lost by two or more, and the close ones."""
-    truth, n_near = term.first_box[block], 0
+    truth = term.first_box[block]
+    n_near = 0
     lost = any_ahead = two_ahead = any_level = any_behind = all_if(False)
     for box in range(truth, term.first_box[block + 1]):
         count_votes(term.counts, term.votes, box, query)
         if box > truth:
-            far, ahead, level, behind = compare(term.counts, box, truth, query.subset.n_bits)
-            lost, two_ahead = lost | far, two_ahead | (any_ahead & ahead)
-            any_ahead, any_level, any_behind = (
-                any_ahead | ahead,
-                any_level | level,
-                any_behind | behind,
-            )
+            far, ahead, level, behind = compare_counts(term.counts, box, truth, query.subset.n_bits)
+            lost = lost | far
+            two_ahead = two_ahead | (any_ahead & ahead)
+            any_ahead = any_ahead | ahead
+            any_level = any_level | level
+            any_behind = any_behind | behind
             store(term.near, n_near, AHEAD, ahead)
             store(term.near, n_near, LEVEL, level)
             store(term.near, n_near, BEHIND, behind)
             term.near_boxes[n_near] = box
             n_near += has_any((ahead | level | behind) & ~lost)
-    trails, ties = any_ahead & ~lost, any_level & ~(lost | any_ahead)
+    trails = any_ahead & ~lost
+    ties = any_level & ~(lost | any_ahead)
     leads = any_behind & ~(lost | any_ahead | any_level)
     return lost, Close(trails, trails & ~two_ahead, ties, leads, n_near)
 
@@ -118,15 +123,20 @@ def _add_wins(term: Plurality, query: Query, block: int, close: Close, side: int
     leads    for one behind: a tie of two    right: a tie with those behind
     =======  ==============================  ========================================
     """
-    adds, drops = all_if(side == ADD), all_if(side != ADD)
+    adds = all_if(side == ADD)
+    drops = all_if(side != ADD)
     trails, trails_one, ties, leads, _ = close
-    win_if_right, tie_if_right = (ties | leads) & adds, (trails & adds) | (leads & drops)
-    win_if_wrong, tie_if_wrong = leads & drops, ties | (leads & adds)  # here a lead is a tie of one
+    win_if_right = (ties | leads) & adds
+    tie_if_right = (trails & adds) | (leads & drops)
+    win_if_wrong = leads & drops
+    tie_if_wrong = ties | (leads & adds)  # Here a lead counts as a tie of one.
 
     store(term.width, 0, 1, all_if(True))
-    widest, n_swings = 1, 0
+    widest = 1
+    n_swings = 0
     for i in range(close.n_near):
-        ahead, level = load(term.near, i, AHEAD), load(term.near, i, LEVEL)
+        ahead = load(term.near, i, AHEAD)
+        level = load(term.near, i, LEVEL)
         behind = load(term.near, i, BEHIND)
         decides = (level & ties & adds) | (ahead & trails_one & drops)
         widens = (behind & win_if_right) | (level & ties & drops)
@@ -147,11 +157,12 @@ def _add_wins(term: Plurality, query: Query, block: int, close: Close, side: int
             widens = widens | (votes & load(term.swings, j, WIDENS))
         right = load(term.votes, member, term.first_box[block])
         tied = ((right & tie_if_right) | (~right & tie_if_wrong)) ^ decides ^ widens
-        alone, won = (right & win_if_right) | (~right & win_if_wrong), 0
+        alone = (right & win_if_right) | (~right & win_if_wrong)
+        won = 0
         for t in range(1, widest + 2 - side):
             rows = alone | (tied & load(term.width, 0, t))
             rows = rows | (widens & load(term.width, 0, t + 1 if side else t - 1))
-            won += weigh(rows, term.stakes, block, term.shares[np.uint64(t)], t)
+            won += weight_of(rows, term.weights, block, term.shares[np.uint64(t)], t)
             alone = all_if(False)
         term.wins[member] += won
 
@@ -175,10 +186,11 @@ def plurality_error(pool: Pool, choices: np.ndarray, weights: np.ndarray, n_thre
     cells = np.flatnonzero(n_rivals)  # rows that nobody misses cost nothing
     cells = cells[np.argsort(lead[cells], kind="stable")]
     # Past the hardest sixth, few rows are ever close. Those are packed into as few boxes as can be.
-    hard = -(-cells.size // (6 * ROWS)) * ROWS
+    hard = math.ceil(cells.size / (6 * ROWS)) * ROWS
     cells[hard:] = cells[hard:][np.argsort(-n_rivals[cells[hard:]], kind="stable")]
     n_boxes = in_blocks(n_rivals[cells]).max(axis=1) + 1
-    first_box, most = np.append(0, n_boxes.cumsum()), int(n_boxes.max(initial=1))
+    first_box = np.append(0, n_boxes.cumsum())
+    most = int(n_boxes.max(initial=1))
 
     def pack(members: slice) -> np.ndarray:
         named = in_blocks(choices[members].take(cells, axis=1))  # the padding votes for the truth
@@ -189,13 +201,14 @@ def plurality_error(pool: Pool, choices: np.ndarray, weights: np.ndarray, n_thre
         return boxes
 
     same = (weights == 1).all()
-    stakes = row_stakes(np.append(weights, np.full(ROWS, int(same))))
+    # With equal weights, the padding of the last block counts as rows, so leave room for it.
+    scaled = divisible_weights(np.append(weights, np.full(ROWS, int(same))))
     state = Plurality(
         votes=shared(by_members(pool, pack, n_threads)),
         first_box=shared(first_box),
-        stakes=row_weights(None if same else stakes[cells]),
-        shares=shared(stakes[0] // np.arange(most + 3).clip(1)),
-        total_stake=float(stakes[:-ROWS].sum()),
+        weights=new_row_weights(None if same else scaled[cells]),
+        shares=shared(scaled[0] // np.arange(most + 3).clip(1)),
+        total_weight=float(scaled[:-ROWS].sum()),
         counts=new_counts(first_box[-1]),
         near_boxes=np.zeros(most, np.uint32),
         near=np.zeros((most, 3, WORDS), np.uint64),

@@ -37,7 +37,8 @@ class Quadratic(NamedTuple):
 
 @callback
 def _score(term_address: int, query_address: int) -> int:
-    term, query = unpack(term_address, Quadratic), unpack(query_address, Query)
+    term = unpack(term_address, Quadratic)
+    query = unpack(query_address, Query)
     n_limbs, n_members = term.links.shape
     if query.subset.restart:
         clear(term.links)
@@ -57,10 +58,15 @@ def _score(term_address: int, query_address: int) -> int:
     for side in range(2):
         if not query.n_flips[side]:  # its size may then be past the pool's
             continue
-        step, size = 1.0 - 2 * side, (query.subset.size + 1 - 2 * side) * (term.scale.size > 1)
-        offset, scale = term.offset[size], term.scale[size]
+        step = 1.0 - 2 * side
+        size = query.subset.size + 1 - 2 * side if term.scale.size > 1 else 0
+        offset = term.offset[size]
+        scale = term.scale[size]
         for i in range(query.n_flips[side]):
-            member, form, left, right = query.flips[side, i], 0.0, 0.0, 0.0
+            member = query.flips[side, i]
+            form = 0.0
+            left = 0.0
+            right = 0.0
             for limb in range(n_limbs):
                 change = 2 * step * term.links[limb, member] + term.diagonal[limb, member]
                 form += term.sums[limb].form + change
@@ -95,10 +101,7 @@ def quadratic(
     tables = [limbs((matrix + matrix.T) / 2, PRECISION * smallest)]
     tables += [limbs(each, PRECISION * smallest_positive(np.abs(each))) for each in (left, right)]
     n_limbs = max(map(len, tables))
-    matrix, left, right = (
-        shared(np.concatenate([each, np.zeros((n_limbs - len(each), *each.shape[1:]))]))
-        for each in tables
-    )
+    matrix, left, right = (_padded(each, n_limbs) for each in tables)
     state = Quadratic(
         matrix=matrix,
         diagonal=shared(matrix.diagonal(axis1=1, axis2=2)),
@@ -114,6 +117,11 @@ def quadratic(
     return Term(_score, state, worst, unit)
 
 
+def _padded(table: np.ndarray, n_limbs: int) -> np.ndarray:
+    zeros = np.zeros((n_limbs - len(table), *table.shape[1:]))
+    return shared(np.concatenate([table, zeros]))
+
+
 def pair_mean(
     matrix: np.ndarray,
     offset: float,
@@ -127,7 +135,8 @@ def pair_mean(
     The mean is over the k(k - 1) entries off the diagonal, or with `diagonal` over all k * k.
     Entries that are not all of one scale need the size of the `smallest`.
     """
-    sizes, ones = np.arange(len(matrix) + 1), np.ones(len(matrix))
+    sizes = np.arange(len(matrix) + 1)
+    ones = np.ones(len(matrix))
     slopes = np.where(sizes > 1, slope, 0.0)
     if not diagonal:
         np.fill_diagonal(matrix, 0)

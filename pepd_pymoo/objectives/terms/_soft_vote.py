@@ -8,7 +8,7 @@ from pepd_pymoo._compile._jit import callback
 from pepd_pymoo._compile._llvm import clear
 from pepd_pymoo._compile._structs import Indices, Ints, Ints2D, Mask, shared, unpack
 from pepd_pymoo.objectives._term import Query, Term
-from pepd_pymoo.objectives._weights import relative_weights, row_stakes
+from pepd_pymoo.objectives._weights import divisible_weights, relative_weights
 from pepd_pymoo.pool import Pool
 
 CERTAINTY = 2**30
@@ -23,11 +23,11 @@ class SoftVote(NamedTuple):
 
     excess: Annotated[np.ndarray, np.int32, 3]  # (n_members, n_rivals, n_rows)
     reach: Ints2D  # (n_rivals, n_rows): the most that one member can change a total by
-    has_power: Mask  # (n_members,)
-    stakes: Ints  # (n_rows,)
-    total_stake: float
+    has_weight: Mask  # (n_members,)
+    row_weights: Ints  # (n_rows,)
+    total_weight: float
     totals: Ints2D  # (n_rivals, n_rows)
-    n_voters: Ints  # (1,): the chosen members that have power
+    n_voters: Ints  # (1,): the chosen members that have weight
     lowest: Ints  # scratch, (n_rows,): the least that a row's strongest total can become,
     highest: Ints  # and the most
     close: Indices  # scratch, (n_rows,)
@@ -35,14 +35,16 @@ class SoftVote(NamedTuple):
 
 @callback
 def _score(term_address: int, query_address: int) -> int:
-    term, query = unpack(term_address, SoftVote), unpack(query_address, Query)
-    totals, (n_rivals, n_rows) = term.totals, term.totals.shape
+    term = unpack(term_address, SoftVote)
+    query = unpack(query_address, Query)
+    totals = term.totals
+    n_rivals, n_rows = term.totals.shape
     if query.subset.restart:
         term.n_voters[0] = 0
         clear(totals)
     for side in range(2):
         for i in range(query.n_moves[side]):
-            term.n_voters[0] += (1 - 2 * side) * term.has_power[query.moves[side, i]]
+            term.n_voters[0] += (1 - 2 * side) * term.has_weight[query.moves[side, i]]
     for rival in range(n_rivals):
         for side in range(2):
             for i in range(query.n_moves[side]):
@@ -51,45 +53,51 @@ def _score(term_address: int, query_address: int) -> int:
                     excess = np.int64(term.excess[member, rival, row])
                     totals[rival, row] += -excess if side else excess
         for row in range(n_rows):
-            low, high = (
-                totals[rival, row] - term.reach[rival, row],
-                totals[rival, row] + term.reach[rival, row],
-            )
+            low = totals[rival, row] - term.reach[rival, row]
+            high = totals[rival, row] + term.reach[rival, row]
             term.lowest[row] = max(term.lowest[row], low) if rival else low
             term.highest[row] = max(term.highest[row], high) if rival else high
 
-    size, settled, n_close = query.subset.size, 0, 0
+    size = query.subset.size
+    settled = 0
+    n_close = 0
     for row in range(n_rows):
         lost = term.lowest[row] > size + 1
-        settled += term.stakes[row] * lost
+        settled += term.row_weights[row] * lost
         term.close[n_close] = row
         n_close += (not lost) & (term.highest[row] >= -size - 1)
     for side in range(2):
-        step, slack = 1 - 2 * side, size + 1 - 2 * side
+        step = 1 - 2 * side
+        slack = size + 1 - 2 * side
         for i in range(query.n_flips[side]):
-            member, loss = query.flips[side, i], settled
+            member = query.flips[side, i]
+            loss = settled
             for j in range(n_close):
-                row, lost, n_tied = term.close[j], False, 1
+                row = term.close[j]
+                lost = False
+                n_tied = 1
                 for rival in range(n_rivals):
                     total = totals[rival, row] + step * term.excess[member, rival, row]
                     lost |= total > slack
                     n_tied += abs(total) <= slack
-                loss += term.stakes[row] * lost
+                loss += term.row_weights[row] * lost
                 if n_tied > 1 and not lost:
-                    loss += term.stakes[row] - term.stakes[row] // n_tied
-            n_voters = term.n_voters[0] + step * term.has_power[member]
-            query.scores[member] = loss / term.total_stake if n_voters else 1.0
+                    loss += term.row_weights[row] - term.row_weights[row] // n_tied
+            n_voters = term.n_voters[0] + step * term.has_weight[member]
+            query.scores[member] = loss / term.total_weight if n_voters else 1.0
     return 0
 
 
 @np.errstate(under="ignore")
 def soft_vote_error(pool: Pool, weights: np.ndarray) -> Term:
-    power, rows, stakes = relative_weights(pool), np.arange(pool.truth.size), row_stakes(weights)
+    member_weights = relative_weights(pool)
+    rows = np.arange(pool.truth.size)
+    row_weights = divisible_weights(weights)
     rivals = (pool.truth + np.arange(1, pool.n_classes)[:, None]) % pool.n_classes
     excess = np.empty((pool.n_members, *rivals.shape), np.int32)
     reach = np.zeros(rivals.shape, np.int64)
     for own, probabilities, weight in zip(
-        excess, np.asarray(pool.probabilities), power, strict=True
+        excess, np.asarray(pool.probabilities), member_weights, strict=True
     ):
         scaled = np.rint(probabilities * (weight * CERTAINTY))
         own[:] = scaled[rows, rivals] - scaled[rows, pool.truth]
@@ -97,9 +105,9 @@ def soft_vote_error(pool: Pool, weights: np.ndarray) -> Term:
     state = SoftVote(
         excess=shared(excess),
         reach=shared(reach),
-        has_power=shared(power > 0),
-        stakes=shared(stakes),
-        total_stake=float(stakes.sum()),
+        has_weight=shared(member_weights > 0),
+        row_weights=shared(row_weights),
+        total_weight=float(row_weights.sum()),
         totals=np.zeros(rivals.shape, np.int64),
         n_voters=np.zeros(1, np.int64),
         lowest=np.zeros(rows.size, np.int64),
