@@ -1,1 +1,1 @@
-"""What lets the hot loops run as machine code: compiling, calling by address, and threads."""
+"""Runs the hot loops as machine code. See "The compile layer" in docs/design.md."""

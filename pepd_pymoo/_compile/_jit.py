@@ -10,19 +10,22 @@ Compiled code checks no bounds.
 import hashlib
 import pickle
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from functools import cache, cached_property, wraps
 from pathlib import Path
 from types import FunctionType
-from typing import Any, TypeVar, cast
+from typing import TypeVar, cast
 
 import numba
 import numpy as np
 from llvmlite import binding
 from numba import types
+from numba.core.ccallback import CFunc
+from numba.core.dispatcher import Dispatcher
+from numba.core.typing import Signature
 from numba.extending import overload
 
-Compilable = TypeVar("Compilable", bound=Callable[..., Any])
+Compilable = TypeVar("Compilable", bound=Callable[..., object])
 
 if numba.config.DISABLE_JIT:
     raise RuntimeError(
@@ -35,24 +38,29 @@ def kernel(function: Compilable) -> Compilable:
     """Compile a function on first use, for the types that it is called with."""
 
     @cache
-    def compiled(signature: tuple[types.Type, ...]) -> Any:
+    def compiled(signature: tuple[types.Type, ...]) -> Dispatcher:
         return _compile(numba.njit, function, signature, nogil=True)
 
-    versions: dict[tuple[Any, ...], Any] = {}
+    versions: dict[Hashable, Dispatcher] = {}
 
     @wraps(function)
-    def from_python(*arguments: Any) -> Any:
-        if (key := tuple(map(_type_key, arguments))) not in versions:
+    def from_python(*arguments: object) -> object:
+        key = tuple(map(_type_key, arguments))
+        if key not in versions:
             versions[key] = compiled(tuple(map(numba.typeof, arguments)))
         return versions[key](*arguments)
 
+    @wraps(function)
+    def from_compiled_code(*argument_types: types.Type) -> Compilable:
+        return function
+
     options = {"forceinline": True, "error_model": "numpy"}
-    overload(from_python, jit_options=options, strict=False)(wraps(function)(lambda *_: function))
+    overload(from_python, jit_options=options, strict=False)(from_compiled_code)
     return cast(Compilable, from_python)
 
 
-def _type_key(value: Any) -> Any:
-    """Return what decides a value's type in numba, which is slow to work that out for arrays."""
+def _type_key(value: object) -> Hashable:
+    """Return a key that determines a value's numba type. `numba.typeof` is slow for arrays."""
     if isinstance(value, np.ndarray):
         return value.dtype, value.ndim, value.flags.num
     return numba.typeof(value)
@@ -67,34 +75,40 @@ class callback:
     """Compile a function of integers, such as addresses, that returns an integer."""
 
     def __init__(self, function: Callable[..., int]) -> None:
-        self._function, self.__module__ = function, function.__module__
+        self._function = function
+        self.__module__ = function.__module__
 
     @cached_property
-    def _compiled(self) -> Any:
+    def _compiled(self) -> CFunc:
         integers = [types.int64] * self._function.__code__.co_argcount
         return _compile(numba.cfunc, self._function, types.int64(*integers))
 
     @property
     def address(self) -> int:
-        """What compiled code gives to `call`."""
+        """The address of the machine code, which compiled code passes to `call`."""
         return self._compiled.address
 
     def __reduce__(self) -> str:
-        return self._function.__name__
+        return self._function.__name__  # It is pickled by name, as a function is.
 
     def __call__(self, *integers: int) -> int:
         return self._compiled.ctypes(*integers)  # ctypes releases the GIL
 
 
-def _compile(compiler: Any, function: Any, signature: Any, **options: Any) -> Any:
-    """Compile for one signature, with a cache on disk where that can be had.
+def _compile(
+    compiler: Callable[..., Dispatcher | CFunc],
+    function: Callable[..., object],
+    signature: Signature | tuple[types.Type, ...],
+    **options: object,
+) -> Dispatcher | CFunc:
+    """Compile for one signature, and cache the result on disk if possible.
 
     numba numbers a function's cache files as they come, so two processes that save different
     versions together can mix them up. Here every version has a name of its own: processes that
     race then write the same files, and each write is atomic.
     """
     named = FunctionType(function.__code__, function.__globals__, closure=function.__closure__)
-    version = hashlib.sha256(f"{_circumstances()} {signature}".encode()).hexdigest()[:16]
+    version = hashlib.sha256(f"{_build_key()} {signature}".encode()).hexdigest()[:16]
     named.__qualname__ = f"{function.__qualname__}_{version}"
     options["error_model"] = "numpy"
     try:
@@ -109,17 +123,19 @@ def _compile(compiler: Any, function: Any, signature: Any, **options: Any) -> An
 
 
 @cache
-def _circumstances() -> str:
-    """Name all that decides the machine code. numba itself would watch one source file."""
-    compiled = b"".join(path.read_bytes() for path in compiled_files())
+def _build_key() -> str:
+    """Describe everything that the machine code depends on.
+
+    numba watches only a function's own file, and would miss a change in a function that it calls.
+    """
+    sources = b"".join(path.read_bytes() for path in compiled_files())
     processor = binding.get_host_cpu_name(), binding.get_host_cpu_features().flatten()
     settings = numba.config.CPU_NAME, numba.config.CPU_FEATURES, numba.config.BOUNDSCHECK
-    return f"{hashlib.sha256(compiled).hexdigest()} {numba.__version__} {processor} {settings}"
+    return f"{hashlib.sha256(sources).hexdigest()} {numba.__version__} {processor} {settings}"
 
 
 def compiled_files() -> list[Path]:
     """Return the files that may hold compiled code, or a constant or a state that it reads."""
+    imports_compiler = re.compile(rb"(_jit|_llvm|llvmlite) import")
     paths = sorted(Path(__file__).parents[1].rglob("*.py"))
-    return [
-        path for path in paths if re.search(rb"(_jit|_llvm|llvmlite) import", path.read_bytes())
-    ]
+    return [path for path in paths if imports_compiler.search(path.read_bytes())]

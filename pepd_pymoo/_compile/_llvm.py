@@ -1,148 +1,176 @@
-"""All the LLVM code: what compiled code needs, and numba has no words for or compiles slowly."""
+"""Operations for compiled code that numba lacks, or compiles slowly, written in LLVM.
+
+Most are numba intrinsics, which Python cannot call. The outer function gets the types of the
+arguments and returns the signature. The inner one, `generate`, emits the instructions.
+A word is a 64-bit integer.
+"""
 
 import itertools
 import operator
 import sys
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, Protocol, Self, TypeAlias
 
 from llvmlite import ir
+from llvmlite.ir import IRBuilder, Value
 from numba import types
 from numba.core import cgutils
+from numba.core.base import BaseContext
+from numba.core.typing import Context, Signature
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
+Values: TypeAlias = Sequence[Value]
+Generate: TypeAlias = Callable[[BaseContext, IRBuilder, Signature, Values], Value | None]
+Definition: TypeAlias = tuple[Signature, Generate]
+
 _WORD = ir.IntType(64)
+_DOUBLE = ir.DoubleType()
 DRAWS = ("next_uint64", "next_uint32", "next_double")  # the functions of a bit generator
 _BIT_GENERATOR = types.NumPyRandomBitGeneratorType("bit_generator")
 
-# Calls, and the states that travel with them
+# Calls by address
 
 
 @intrinsic
-def call(typing: Any, address: Any, *integers: Any) -> Any:
-    """`call(callback.address, *integers)` in compiled code."""
+def call(typing: Context, address: types.Integer, *integers: types.Integer) -> Definition:
+    """Call the `callback` at an address with these integers, and return its result."""
 
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        arguments = [builder.extract_value(values[1], i) for i in range(len(integers))]
-        function = ir.FunctionType(_WORD, [_WORD] * len(integers)).as_pointer()
-        return builder.call(builder.inttoptr(values[0], function), arguments)
+    def generate(context: BaseContext, builder: IRBuilder, _: Signature, args: Values) -> Value:
+        arguments = [builder.extract_value(args[1], i) for i in range(len(integers))]
+        function_type = ir.FunctionType(_WORD, [_WORD] * len(integers))
+        function = builder.inttoptr(args[0], function_type.as_pointer())
+        return builder.call(function, arguments)
 
     return types.int64(types.int64, types.UniTuple(types.int64, len(integers))), generate
 
 
-def catcher(function: Callable[[int], None]) -> Any:
-    """Return a function for compiled code that calls `function` and keeps what that raises.
+def catcher(function: Callable[[int], None]) -> Callable[[int, int], int]:
+    """Return an intrinsic that calls `function` and stores any exception that it raises.
 
-    It takes the argument, and the address of three words. After an error it returns 1, and the
-    words hold the type, value and traceback. numba's own `except` would lose them, and would leave
-    an error from `objmode` pending in the interpreter.
+    The intrinsic takes the function's argument and the address of three words. After an exception
+    it returns 1, and the words hold the type, value and traceback. numba's own `except` would lose
+    them, and would leave an error from `objmode` pending in the interpreter.
     """
 
-    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        signature = types.void(types.int64)
-        compiled = context.compile_subroutine(builder, function, signature, caching=False)
-        status, _ = context.call_internal_no_propagate(
-            builder, compiled.fndesc, signature, values[:1]
-        )
+    def generate(context: BaseContext, builder: IRBuilder, _: Signature, args: Values) -> Value:
+        inner = types.void(types.int64)
+        compiled = context.compile_subroutine(builder, function, inner, caching=False)
+        status, _ = context.call_internal_no_propagate(builder, compiled.fndesc, inner, args[:1])
         with builder.if_then(status.is_error, likely=False):
             python = context.get_python_api(builder)
             gil = python.gil_ensure()
             context.call_conv.raise_error(builder, python, status)
-            words = builder.inttoptr(values[1], python.pyobjptr)
+            words = builder.inttoptr(args[1], python.pyobjptr)
             python.err_fetch(*(builder.gep(words, [_WORD(place)]) for place in range(3)))
             python.gil_release(gil)
         return builder.zext(status.is_error, _WORD)
 
-    kind = types.int64(types.int64, types.int64)
-    return intrinsic(lambda typing, argument, error: (kind, generate))
+    signature = types.int64(types.int64, types.int64)
+    return intrinsic(lambda typing, argument, error: (signature, generate))
+
+
+# States that are passed by address; see _structs.py
 
 
 class BorrowedArray(types.Array):
-    """An array that a `Packed` keeps alive."""
+    """The numba type of an array that a `Packed` keeps alive."""
 
 
 @register_model(BorrowedArray)
 class _BorrowedModel(models.ArrayModel):
-    def traverse(self, builder: Any) -> list[Any]:
-        return []  # so no references are counted, which would slow both compiling and running
+    def traverse(self, builder: IRBuilder) -> list[object]:
+        return []  # Counting references would slow both compiling and running.
 
 
 @intrinsic
-def pack(typing: Any, arrays: Any) -> Any:
-    """Do on the stack what `Packed` does, for a tuple of arrays."""
+def pack(typing: Context, arrays: types.BaseTuple) -> Definition:
+    """Return an address for a tuple of arrays, as `Packed` does, but on the stack."""
 
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    def generate(context: BaseContext, builder: IRBuilder, _: Signature, args: Values) -> Value:
         words = []
-        for kind, value in zip(arrays, cgutils.unpack_tuple(builder, values[0]), strict=True):
+        for kind, value in zip(arrays, cgutils.unpack_tuple(builder, args[0]), strict=True):
             array = context.make_array(kind)(context, builder, value)
-            words += [
-                builder.ptrtoint(array.data, _WORD),
-                *cgutils.unpack_tuple(builder, array.shape),
-            ]
-        return builder.ptrtoint(
-            cgutils.alloca_once_value(builder, cgutils.pack_array(builder, words)), _WORD
-        )
+            words.append(builder.ptrtoint(array.data, _WORD))
+            words += cgutils.unpack_tuple(builder, array.shape)
+        on_stack = cgutils.alloca_once_value(builder, cgutils.pack_array(builder, words))
+        return builder.ptrtoint(on_stack, _WORD)
 
     return types.int64(arrays), generate
 
 
-def unpacker(type_of: Callable[[type], types.Type]) -> Any:
-    """Return a function for compiled code that reads an instance of a class at an address."""
+def unpacker(type_of: Callable[[type], types.Type]) -> Callable[[int, type], Any]:
+    """Return the intrinsic `unpack(address, cls)`. `type_of` gives the numba type of a class."""
 
     @intrinsic
-    def unpack(typing: Any, address: Any, cls: Any) -> Any:
+    def unpack(typing: Context, address: types.Integer, cls: types.NamedTupleClass) -> Definition:
         kind = type_of(cls.instance_class)
-        return kind(types.int64, cls), _reading(kind)
+        return kind(types.int64, cls), _generate_read(kind)
 
     return unpack
 
 
-def reader(kind: types.Type) -> Any:
-    """Return a function for compiled code that reads `plain_words` of this type at an address."""
-    return intrinsic(lambda typing, address: (kind(types.int64), _reading(kind)))
+def reader(kind: types.Type) -> Callable[[int], Any]:
+    """Return an intrinsic that reads a value of this type from the `plain_words` at an address."""
+    return intrinsic(lambda typing, address: (kind(types.int64), _generate_read(kind)))
 
 
-def _reading(kind: types.Type) -> Callable[..., Any]:
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        words, places = builder.inttoptr(values[0], _WORD.as_pointer()), itertools.count()
-        return _read(
-            context, builder, kind, lambda: builder.load(builder.gep(words, [_WORD(next(places))]))
-        )
+def _generate_read(kind: types.Type) -> Generate:
+    def generate(context: BaseContext, builder: IRBuilder, _: Signature, args: Values) -> Value:
+        start = builder.inttoptr(args[0], _WORD.as_pointer())
+        words = (builder.load(builder.gep(start, [_WORD(place)])) for place in itertools.count())
+        return _read(context, builder, kind, words)
 
     return generate
 
 
-def _read(context: Any, builder: Any, kind: types.Type, next_word: Callable[[], Any]) -> Any:
-    """Generate the code that reads a value from the words that `Packed` lists."""
+def _read(
+    context: BaseContext, builder: IRBuilder, kind: types.Type, words: Iterator[Value]
+) -> Value:
+    """Emit the code that builds a value of this type from the next words."""
     if isinstance(kind, types.BaseTuple):
-        fields = [_read(context, builder, field, next_word) for field in kind]
+        fields = [_read(context, builder, field, words) for field in kind]
         return context.make_tuple(builder, kind, fields)
-    if isinstance(kind, types.Record):
-        return builder.inttoptr(next_word(), context.get_value_type(kind))
+    if isinstance(kind, types.Array):
+        return _read_array(context, builder, kind, words)
     if isinstance(kind, types.NumPyRandomGeneratorType):
-        rng = cgutils.create_struct_proxy(kind)(context, builder)
-        bits = cgutils.create_struct_proxy(_BIT_GENERATOR)(context, builder)
-        bits.state = bits.state_address = next_word()
-        for draw in DRAWS:
-            setattr(bits, f"fnptr_{draw}", next_word())
-        rng.bit_generator = bits._getvalue()
-        return rng._getvalue()
+        return _read_generator(context, builder, kind, words)
+    if isinstance(kind, types.Record):
+        return builder.inttoptr(next(words), context.get_value_type(kind))
     if isinstance(kind, types.Integer | types.Boolean):
-        return context.cast(builder, next_word(), types.int64, kind)
-    if not isinstance(kind, types.Array):
-        return builder.bitcast(next_word(), context.get_value_type(kind))
+        return context.cast(builder, next(words), types.int64, kind)
+    return builder.bitcast(next(words), context.get_value_type(kind))
+
+
+def _read_array(
+    context: BaseContext, builder: IRBuilder, kind: types.Array, words: Iterator[Value]
+) -> Value:
+    """Build a contiguous array from the address of its data and the length of each axis."""
     slot = cgutils.alloca_once(builder, context.get_value_type(kind), zfill=True)
     array = context.make_array(kind)(context, builder, ref=slot)
-    data = builder.inttoptr(next_word(), array.data.type)
-    shape = [next_word() for _ in range(kind.ndim)]
-    strides = [_WORD(context.get_abi_sizeof(context.get_data_type(kind.dtype)))]
-    itemsize, order = strides[0], -1 if kind.layout == "C" else 1
+    data = builder.inttoptr(next(words), array.data.type)
+    shape = [next(words) for _ in range(kind.ndim)]
+    itemsize = _WORD(context.get_abi_sizeof(context.get_data_type(kind.dtype)))
+    order = -1 if kind.layout == "C" else 1  # from the axis with the smallest stride
+    strides = [itemsize]
     for length in shape[::order][:-1]:
         strides.append(builder.mul(strides[-1], length))
     context.populate_array(
         array, data=data, shape=shape, strides=strides[::order], itemsize=itemsize, meminfo=None
     )
     return builder.load(slot)
+
+
+def _read_generator(
+    context: BaseContext, builder: IRBuilder, kind: types.Type, words: Iterator[Value]
+) -> Value:
+    """Build a NumPy Generator from the addresses of its state and of its `DRAWS`."""
+    rng = cgutils.create_struct_proxy(kind)(context, builder)
+    bits = cgutils.create_struct_proxy(_BIT_GENERATOR)(context, builder)
+    bits.state = bits.state_address = next(words)
+    for draw in DRAWS:
+        setattr(bits, f"fnptr_{draw}", next(words))
+    rng.bit_generator = bits._getvalue()
+    return rng._getvalue()
 
 
 # The clock
@@ -153,18 +181,19 @@ _TIME_UTC = 1
 
 
 @intrinsic
-def wall_time(typing: Any) -> Any:
+def wall_time(typing: Context) -> Definition:
     """Return what `time.time()` would, without needing the interpreter."""
 
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    def generate(context: BaseContext, builder: IRBuilder, _: Signature, args: Values) -> Value:
         c_int = ir.IntType(32)
         timespec = cgutils.alloca_once_value(builder, ir.ArrayType(_WORD, 2)([0, 0]))
         kind = ir.FunctionType(c_int, [timespec.type, c_int])
         function = cgutils.get_or_insert_function(builder.module, kind, _TIMESPEC_GET)
         builder.call(function, [timespec, c_int(_TIME_UTC)])
         fields = cgutils.unpack_tuple(builder, builder.load(timespec), 2)
-        seconds, nanoseconds = (builder.sitofp(field, ir.DoubleType()) for field in fields)
-        return builder.fadd(seconds, builder.fmul(nanoseconds, ir.DoubleType()(1e-9)))
+        seconds = builder.sitofp(fields[0], _DOUBLE)
+        nanoseconds = builder.sitofp(fields[1], _DOUBLE)
+        return builder.fadd(seconds, builder.fmul(nanoseconds, _DOUBLE(1e-9)))
 
     return types.float64(), generate
 
@@ -173,90 +202,113 @@ def wall_time(typing: Any) -> Any:
 
 
 @intrinsic
-def plus(typing: Any, total: Any, term: Any) -> Any:
-    """Add, and let the compiler regroup a loop's sum into vectors. It does so in one fixed way."""
+def plus(typing: Context, total: types.Float, term: types.Float) -> Definition:
+    """Add two floats, and allow the compiler to vectorise a loop that sums in this way.
 
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.fadd(*values, flags=["reassoc"])
+    That changes the order of the additions, but the order is the same in every run.
+    """
+
+    def generate(context: BaseContext, builder: IRBuilder, _: Signature, args: Values) -> Value:
+        return builder.fadd(*args, flags=["reassoc"])
 
     return types.float64(types.float64, types.float64), generate
 
 
 @intrinsic
-def uniform(typing: Any, rng: Any) -> Any:
-    """Draw what `rng.random()` would, from an unpacked Generator."""
+def uniform(typing: Context, rng: types.UniTuple) -> Definition:
+    """Draw what `rng.random()` would, where `rng` is a Generator in an unpacked state."""
 
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        function, state = (builder.extract_value(values[0], i) for i in range(2))
-        draw = ir.FunctionType(ir.DoubleType(), [_WORD]).as_pointer()
-        return builder.call(builder.inttoptr(function, draw), [state])
+    def generate(context: BaseContext, builder: IRBuilder, _: Signature, args: Values) -> Value:
+        address, state = cgutils.unpack_tuple(builder, args[0])
+        next_double = builder.inttoptr(address, ir.FunctionType(_DOUBLE, [_WORD]).as_pointer())
+        return builder.call(next_double, [state])
 
     return types.float64(rng), generate
 
 
 @intrinsic
-def clear(typing: Any, array: Any) -> Any:
+def clear(typing: Context, array: types.Array) -> Definition:
     """Fill a C-ordered array with zeros. `array[:] = 0` takes far longer to compile."""
 
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        target = context.make_array(array)(context, builder, values[0])
+    def generate(context: BaseContext, builder: IRBuilder, _: Signature, args: Values) -> None:
+        target = context.make_array(array)(context, builder, args[0])
         cgutils.memset(builder, target.data, builder.mul(target.nitems, target.itemsize), 0)
 
     return types.void(array), generate
 
 
 @intrinsic
-def copy(typing: Any, target: Any, source: Any) -> Any:
-    """Copy a C-ordered array onto another of its type and size, likewise."""
+def copy(typing: Context, target: types.Array, source: types.Array) -> Definition:
+    """Copy a C-ordered array onto another of its type and size. Slicing compiles far slower."""
 
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        to, of = (context.make_array(target)(context, builder, each) for each in values)
-        cgutils.raw_memmove(builder, to.data, of.data, to.nitems, to.itemsize)
+    def generate(context: BaseContext, builder: IRBuilder, _: Signature, args: Values) -> None:
+        new = context.make_array(target)(context, builder, args[0])
+        old = context.make_array(target)(context, builder, args[1])
+        cgutils.raw_memmove(builder, new.data, old.data, new.nitems, new.itemsize)
 
     return types.void(target, source), generate
 
 
-# Sets of 256 rows, a bit for each, held in one vector register. They take &, |, ^ and ~.
+# Sets of rows
 
 WORDS = 4
 ROWS = 64 * WORDS
-RowSet = Any
-
 _VECTOR = ir.VectorType(_WORD, WORDS)
 
 
+class RowSet(Protocol):
+    """A subset of a block of `ROWS` rows, with a bit for each, held in one vector register.
+
+    It exists only in compiled code. This class serves to annotate it.
+    """
+
+    def __and__(self, other: Self) -> Self: ...
+    def __or__(self, other: Self) -> Self: ...
+    def __xor__(self, other: Self) -> Self: ...
+    def __invert__(self) -> Self: ...
+
+
 class _RowSetType(types.Type):
-    pass
+    """The numba type of a `RowSet`."""
 
 
 _ROW_SET = _RowSetType("RowSet")
 register_model(_RowSetType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
 
 
-def _define(operation: Any, n_operands: int, instruction: Any) -> None:
-    type_callable(operation)(
-        lambda _: lambda left, right=_ROW_SET: _ROW_SET if left == right == _ROW_SET else None
-    )
-    lower_builtin(operation, *[_RowSetType] * n_operands)(
-        lambda context, builder, signature, values: instruction(builder, *values)
-    )
+def _define(operation: object, n_operands: int, instruction: Callable[..., Value]) -> None:
+    """Make a Python operator work on row sets, as one LLVM instruction."""
+
+    def result_type(left: types.Type, right: types.Type = _ROW_SET) -> types.Type | None:
+        return _ROW_SET if left == right == _ROW_SET else None
+
+    def generate(context: BaseContext, builder: IRBuilder, _: Signature, args: Values) -> Value:
+        return instruction(builder, *args)
+
+    type_callable(operation)(lambda typing: result_type)
+    lower_builtin(operation, *[_RowSetType] * n_operands)(generate)
 
 
-_define(operator.and_, 2, ir.IRBuilder.and_)
-_define(operator.or_, 2, ir.IRBuilder.or_)
-_define(operator.xor, 2, ir.IRBuilder.xor)
-_define(operator.invert, 1, ir.IRBuilder.not_)
+_define(operator.and_, 2, IRBuilder.and_)
+_define(operator.or_, 2, IRBuilder.or_)
+_define(operator.xor, 2, IRBuilder.xor)
+_define(operator.invert, 1, IRBuilder.not_)
 
 
-def _builtin(builder: Any, name: str, result: Any, vector: Any) -> Any:
+def _builtin(builder: IRBuilder, name: str, result: ir.Type, vector: Value) -> Value:
+    """Emit a call of one of LLVM's own functions on a vector of words."""
     kind = ir.FunctionType(result, [_VECTOR])
     function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{WORDS}i64")
     return builder.call(function, [vector])
 
 
-def _pointer(context: Any, builder: Any, kind: Any, array: Any, i: Any, j: Any) -> Any:
+def _pointer(
+    context: BaseContext, builder: IRBuilder, kind: types.Array, array: Value, i: Value, j: Value
+) -> Value:
+    """Return a pointer to the row set `array[i, j]`, in an array whose last axis has `WORDS`."""
     array = context.make_array(kind)(context, builder, array)
-    height, width = (builder.extract_value(array.shape, axis) for axis in range(2))
+    height = builder.extract_value(array.shape, 0)
+    width = builder.extract_value(array.shape, 1)
     if context.enable_boundscheck:
         cgutils.do_boundscheck(context, builder, i, height)
         cgutils.do_boundscheck(context, builder, j, width)
@@ -265,64 +317,74 @@ def _pointer(context: Any, builder: Any, kind: Any, array: Any, i: Any, j: Any) 
 
 
 @intrinsic
-def load(typing: Any, array: Any, i: Any, j: Any) -> Any:
-    """Return the rows `array[i, j]`."""
+def load(typing: Context, array: types.Array, i: types.Integer, j: types.Integer) -> Definition:
+    """Return the row set `array[i, j]`."""
 
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.load(_pointer(context, builder, array, *values), align=8)
+    def generate(context: BaseContext, builder: IRBuilder, _: Signature, args: Values) -> Value:
+        return builder.load(_pointer(context, builder, array, *args), align=8)
 
     return _ROW_SET(array, types.int64, types.int64), generate
 
 
 @intrinsic
-def store(typing: Any, array: Any, i: Any, j: Any, rows: Any) -> Any:
-    """Write the rows to `array[i, j]`."""
+def store(
+    typing: Context, array: types.Array, i: types.Integer, j: types.Integer, rows: _RowSetType
+) -> Definition:
+    """Write a row set to `array[i, j]`."""
 
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        builder.store(values[3], _pointer(context, builder, array, *values[:3]), align=8)
+    def generate(context: BaseContext, builder: IRBuilder, _: Signature, args: Values) -> None:
+        builder.store(args[3], _pointer(context, builder, array, *args[:3]), align=8)
 
     return types.void(array, types.int64, types.int64, _ROW_SET), generate
 
 
 @intrinsic
-def all_if(typing: Any, condition: Any) -> Any:
-    """Return all rows if the condition holds, and else none."""
+def all_if(typing: Context, condition: types.Boolean) -> Definition:
+    """Return the set of all rows if the condition holds, and otherwise the empty set."""
 
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.select(values[0], _VECTOR([-1] * WORDS), _VECTOR([0] * WORDS))
+    def generate(context: BaseContext, builder: IRBuilder, _: Signature, args: Values) -> Value:
+        return builder.select(args[0], _VECTOR([-1] * WORDS), _VECTOR([0] * WORDS))
 
     return _ROW_SET(types.boolean), generate
 
 
 @intrinsic
-def has_any(typing: Any, rows: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+def has_any(typing: Context, rows: _RowSetType) -> Definition:
+    """Tell whether the set holds any row."""
+
+    def generate(context: BaseContext, builder: IRBuilder, _: Signature, args: Values) -> Value:
         wide = ir.IntType(ROWS)
-        return builder.icmp_unsigned("!=", builder.bitcast(values[0], wide), wide(0))
+        return builder.icmp_unsigned("!=", builder.bitcast(args[0], wide), wide(0))
 
     return types.boolean(_ROW_SET), generate
 
 
 @intrinsic
-def popcount(typing: Any, word: Any) -> Any:
+def popcount(typing: Context, word: types.Integer) -> Definition:
     """Return the number of bits set in one word."""
-    return types.int64(types.uint64), lambda _, builder, __, values: builder.ctpop(values[0])
+
+    def generate(context: BaseContext, builder: IRBuilder, _: Signature, args: Values) -> Value:
+        return builder.ctpop(args[0])
+
+    return types.int64(types.uint64), generate
 
 
 @intrinsic
-def count(typing: Any, rows: Any) -> Any:
+def count(typing: Context, rows: _RowSetType) -> Definition:
     """Return the number of rows in the set."""
 
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        counts = _builtin(builder, "ctpop", _VECTOR, values[0])
+    def generate(context: BaseContext, builder: IRBuilder, _: Signature, args: Values) -> Value:
+        counts = _builtin(builder, "ctpop", _VECTOR, args[0])
         return _builtin(builder, "vector.reduce.add", _WORD, counts)
 
     return types.int64(_ROW_SET), generate
 
 
 @intrinsic
-def word_of(typing: Any, rows: Any, place: Any) -> Any:
+def word_of(typing: Context, rows: _RowSetType, place: types.Integer) -> Definition:
     """Return one of the set's `WORDS` words."""
-    return types.int64(_ROW_SET, types.int64), lambda _, builder, __, at: builder.extract_element(
-        *at
-    )
+
+    def generate(context: BaseContext, builder: IRBuilder, _: Signature, args: Values) -> Value:
+        return builder.extract_element(*args)
+
+    return types.int64(_ROW_SET, types.int64), generate

@@ -1,7 +1,8 @@
-"""How arrays reach a `callback`: a NamedTuple of them travels as one address.
+"""Passes a state, which is a NamedTuple of arrays and numbers, to a `callback` as one address.
 
-`Packed(state).address` points to a list of the arrays' addresses and shapes, and compiled code gets
-the tuple back with `unpack(address, State)`. The annotations of `State` give the types.
+`Packed(state).address` points to a list of 64-bit words, such as each array's address and shape.
+Compiled code gets the tuple back with `unpack(address, State)`. The annotations of `State` give
+the types: an array as below, int, float, Generator, `Address`, `Packed`, or another state.
 """
 
 import ctypes
@@ -10,17 +11,20 @@ import struct
 from collections.abc import Iterator
 from functools import cache
 from numbers import Integral
-from typing import Annotated, Any, Generic, NoReturn, TypeVar
+from typing import Annotated, Generic, NoReturn, TypeVar, cast
 
 import numpy as np
 from numba import from_dtype, types
+from numpy.typing import DTypeLike
 
 from pepd_pymoo._compile._jit import callback
 from pepd_pymoo._compile._llvm import DRAWS, BorrowedArray, unpacker
 
 State = TypeVar("State", bound=tuple)
+Field = TypeVar("Field")
 
-# Each gives a dtype and a number of dimensions. With none, it is a record of changing numbers.
+# An array's annotation gives its dtype and its number of dimensions. A structured dtype with zero
+# dimensions becomes a record, whose numbers compiled code can change.
 Mask = Annotated[np.ndarray, np.bool_, 1]
 Masks = Annotated[np.ndarray, np.bool_, 2]
 Indices = Annotated[np.ndarray, np.uint32, 1]  # unsigned, which spares numba a test on each use
@@ -34,10 +38,11 @@ Floats = Annotated[np.ndarray, np.float64, 1]
 Floats2D = Annotated[np.ndarray, np.float64, 2]
 Floats3D = Annotated[np.ndarray, np.float64, 3]
 
-Address = callback | None  # in compiled code, what `call` takes, or 0
+Address = callback | None  # Compiled code sees the callback's address, or 0 for None.
 
+_CACHE_LINE = 64  # bytes
 _NO_BYTES = ctypes.c_char * 0
-_PLAIN = {
+_NUMBA_TYPES = {
     int: types.int64,
     Address: types.int64,
     float: types.float64,
@@ -46,7 +51,7 @@ _PLAIN = {
 
 
 class Packed(Generic[State]):
-    """Keeps a state alive, at an address."""
+    """Gives a state an address, which is valid for as long as this object lives."""
 
     def __init__(self, state: State) -> None:
         self.state = state
@@ -58,30 +63,32 @@ class Packed(Generic[State]):
 
 
 def shared(array: np.ndarray) -> np.ndarray:
-    """Mark a table as read-only, so that `fork` shares it."""
+    """Make an array contiguous and read-only, so that `fork` shares it and makes no copy."""
     array = np.ascontiguousarray(array)
     array.flags.writeable = False
     return array
 
 
-def fork(state: Any) -> Any:
-    """Return a state with the same tables and its own copy of every writable array."""
+def fork(state: Field) -> Field:
+    """Copy a state, or a field of one. Writable arrays are copied, and all else is shared."""
     if isinstance(state, tuple):
         return type(state)(*map(fork, state))
     if not (isinstance(state, np.ndarray) and state.flags.writeable):
         return state
-    own = aligned(state.shape, state.dtype)
-    own[...] = state
-    return own
+    copy = aligned(state.shape, state.dtype)
+    copy[...] = state
+    return cast(Field, copy)
 
 
-def aligned(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
+def aligned(shape: tuple[int, ...], dtype: DTypeLike) -> np.ndarray:
     """Return an empty array that starts on a cache line, so that no vector straddles two."""
-    memory = np.empty(math.prod(shape) * np.dtype(dtype).itemsize + 64, np.uint8)
-    return np.ndarray(shape, dtype, memory, offset=-address_of(memory) % 64)
+    n_bytes = math.prod(shape) * np.dtype(dtype).itemsize
+    memory = np.empty(n_bytes + _CACHE_LINE, np.uint8)
+    return np.ndarray(shape, dtype, memory, offset=-address_of(memory) % _CACHE_LINE)
 
 
-def _words(state: Any) -> list[int]:
+def _words(state: tuple) -> list[int]:
+    """Return the words from which `unpack` rebuilds a state."""
     words: list[int] = []
     kind: type = type(state)
     for value, (hint, dtype, ndim) in zip(state, _layout(kind), strict=True):
@@ -94,9 +101,9 @@ def _words(state: Any) -> list[int]:
             words.append(int(value))
         elif hint is float:
             words.append(_bits(value))
-        elif hint is np.random.Generator:
+        elif hint is np.random.Generator:  # These two words are all that `uniform` needs.
             interface = value.bit_generator.ctypes
-            words.append(ctypes.cast(interface.next_double, ctypes.c_void_p).value or 0)
+            words.append(_function_address(interface.next_double))
             words.append(interface.state_address)
         elif hint in (Address, Packed):
             words.append(value.address if value else 0)
@@ -106,34 +113,44 @@ def _words(state: Any) -> list[int]:
 
 
 @cache
-def _layout(kind: type) -> list[tuple[Any, Any, int]]:
+def _layout(kind: type) -> list[tuple[type, DTypeLike | None, int]]:
     """Return each field's annotation, with its dtype and dimensions if it is an array."""
-    hints = kind.__annotations__.values()
-    return [(hint, *getattr(hint, "__metadata__", (None, 0))) for hint in hints]
+    fields = []
+    for hint in kind.__annotations__.values():
+        dtype, ndim = getattr(hint, "__metadata__", (None, 0))
+        fields.append((hint, dtype, ndim))
+    return fields
 
 
 def address_of(array: np.ndarray) -> int:
     """Return where an array's data starts."""
-    if array.flags.carray:  # Thrice as fast, and a short run asks for eighty addresses.
+    if array.flags.carray:  # Three times as fast, and even a short run needs 80 addresses.
         return ctypes.addressof(_NO_BYTES.from_buffer(array))  # type: ignore[arg-type]
     return array.ctypes.data
 
 
+def _function_address(function: ctypes.c_void_p) -> int:
+    return ctypes.cast(function, ctypes.c_void_p).value or 0
+
+
 def _bits(number: float) -> int:
+    """Return the word that has the same bits as a float."""
     return struct.unpack("q", struct.pack("d", number))[0]
 
 
-def plain_words(value: Any) -> Iterator[int]:
-    """Likewise for a user's arrays, numbers, Generators and tuples, which have no annotations."""
+def plain_words(value: object) -> Iterator[int]:
+    """Yield the words of a user's array, number, Generator or tuple, which has no annotations."""
     if isinstance(value, tuple):
         for each in value:
             yield from plain_words(each)
     elif isinstance(value, np.ndarray) and value.ndim and value.flags.forc:
-        yield from (address_of(value), *value.shape)
+        yield address_of(value)
+        yield from value.shape
     elif isinstance(value, np.random.Generator):
         interface = value.bit_generator.ctypes
-        pointers = interface.state, *(getattr(interface, draw) for draw in DRAWS)
-        yield from (ctypes.cast(each, ctypes.c_void_p).value or 0 for each in pointers)
+        yield interface.state_address
+        for draw in DRAWS:
+            yield _function_address(getattr(interface, draw))
     elif isinstance(value, float):
         yield _bits(value)
     elif isinstance(value, Integral | np.bool_) and abs(int(value)) < 2**63:
@@ -142,13 +159,18 @@ def plain_words(value: Any) -> Iterator[int]:
         raise TypeError(f"A {type(value).__name__} cannot travel as words.")
 
 
-def _numba_type(hint: Any) -> types.Type:
+def _numba_type(hint: type) -> types.Type:
+    """Return the type that compiled code sees for a state, or for the annotation of a field."""
     if hasattr(hint, "__metadata__"):
-        item, ndim = from_dtype(np.dtype(hint.__metadata__[0])), hint.__metadata__[1]
+        dtype, ndim = hint.__metadata__
+        item = from_dtype(np.dtype(dtype))
         return BorrowedArray(item, ndim, "C") if ndim else item
-    if hint in _PLAIN or hint is Packed:
-        return _PLAIN.get(hint, types.int64)
-    return types.NamedTuple([_numba_type(each) for each in hint.__annotations__.values()], hint)
+    if hint is Packed:
+        return types.int64
+    if hint in _NUMBA_TYPES:
+        return _NUMBA_TYPES[hint]
+    fields = [_numba_type(field) for field in hint.__annotations__.values()]
+    return types.NamedTuple(fields, hint)
 
 
 # `unpack(packed.address, type(packed.state))` gives the state in compiled code.

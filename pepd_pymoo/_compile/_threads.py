@@ -13,9 +13,11 @@ import numba
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
-Job = Callable[[float], bool]  # It works until this `time.time()`, and says if it has finished.
+# A job works until a deadline, given as a `time.time()`, and returns whether it has finished.
+Job = Callable[[float], bool]
 
-UNHEARD_SECONDS = 0.25  # Only the main thread hears Ctrl-C, so the others work this long at a time.
+# Only the main thread receives Ctrl-C, so the other threads return to it after this long.
+UNHEARD_SECONDS = 0.25
 
 
 def count_threads(n_jobs: int | None) -> int:
@@ -25,13 +27,17 @@ def count_threads(n_jobs: int | None) -> int:
     if n_jobs == 0:
         raise ValueError("n_jobs must be a number of threads, or None or -1 for all cores; got 0.")
     cores = numba.config.NUMBA_NUM_THREADS  # joblib lowers it in its workers
-    return cores if n_jobs is None else int(n_jobs if n_jobs > 0 else max(cores + 1 + n_jobs, 1))
+    if n_jobs is None:
+        return cores
+    if n_jobs < 0:
+        return int(max(cores + 1 + n_jobs, 1))
+    return int(n_jobs)
 
 
 def in_threads(
     function: Callable[[Item], Outcome], items: Iterable[Item], n_threads: int
 ) -> list[Outcome]:
-    """Return `function` of each item."""
+    """Call `function` on each item, in up to `n_threads` threads, and list the results in order."""
     items = list(items)
     if min(n_threads, len(items)) <= 1:
         return list(map(function, items))
@@ -40,7 +46,7 @@ def in_threads(
 
 
 def work_a_while(jobs: Sequence[Job]) -> list[Job]:
-    """Let each job work in a thread of its own, and return those that have not finished."""
+    """Run each job briefly in a thread of its own, and return those that have not finished."""
     deadline = time.time() + UNHEARD_SECONDS
     has_finished = in_threads(lambda job: job(deadline), jobs, len(jobs))
     return [job for job, finished in zip(jobs, has_finished, strict=True) if not finished]
@@ -48,11 +54,15 @@ def work_a_while(jobs: Sequence[Job]) -> list[Job]:
 
 @contextmanager
 def held_interrupt() -> Iterator[None]:
-    """Hold Ctrl-C back until a short block ends. Amid starting a thread, it would lose that one."""
-    handler, pressed = signal.getsignal(signal.SIGINT), []
+    """Delay Ctrl-C until a short block ends.
+
+    An interrupt that arrives while a thread is being started would lose track of that thread.
+    """
+    handler = signal.getsignal(signal.SIGINT)
     if threading.current_thread() is not threading.main_thread() or not callable(handler):
         yield
         return
+    pressed = []
     signal.signal(signal.SIGINT, lambda *arguments: pressed.append(arguments))
     try:
         yield
