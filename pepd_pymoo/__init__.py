@@ -1,7 +1,7 @@
 """Pareto ensemble pruning for pymoo: of many trained models, keep the few that predict best."""
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from pepd_pymoo.algorithms import POSS, POSSPlus
@@ -53,12 +53,13 @@ __all__ = [
 _LAYERS = ("pool", "objectives", "blending", "problems", "algorithms", "estimator")
 
 
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> object:
     """Load a name on first use, so that `pepd --help` need not wait for the numerical libraries."""
-    for layer in _LAYERS if name in __all__ else ():
-        module = import_module(f"{__name__}.{layer}")
-        if name in module.__all__:
-            return getattr(module, name)
+    if name in __all__:
+        for layer in _LAYERS:
+            module = import_module(f"{__name__}.{layer}")
+            if name in module.__all__:
+                return getattr(module, name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 

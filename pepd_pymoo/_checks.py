@@ -3,13 +3,13 @@
 from collections.abc import Collection
 from difflib import get_close_matches
 from numbers import Integral
-from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+
+from pepd_pymoo._types import Bools
 
 
-def check_choice(argument: str, value: Any, choices: Collection[str]) -> None:
+def check_choice(argument: str, value: object, choices: Collection[str]) -> None:
     """Refuse a value that is not one of `choices`, and suggest the nearest."""
     if isinstance(value, str) and value in choices:
         return
@@ -22,15 +22,16 @@ def check_choice(argument: str, value: Any, choices: Collection[str]) -> None:
 def check_keywords(caller: str, given: Collection[str], known: Collection[str]) -> None:
     """Refuse unknown keywords, which pymoo would swallow."""
     for keyword in given:
-        if keyword not in known:
-            nearest = get_close_matches(keyword, known, n=1)
-            if keyword == "random_state" and "seed" in known:
-                nearest = ["seed"]
-            fix = f"Did you mean {nearest[0]!r}?" if nearest else f"It takes {', '.join(known)}."
-            raise TypeError(f"{caller} got an unknown keyword {keyword!r}. {fix}")
+        if keyword in known:
+            continue
+        nearest = get_close_matches(keyword, known, n=1)
+        if keyword == "random_state" and "seed" in known:
+            nearest = ["seed"]
+        fix = f"Did you mean {nearest[0]!r}?" if nearest else f"It takes {', '.join(known)}."
+        raise TypeError(f"{caller} got an unknown keyword {keyword!r}. {fix}")
 
 
-def check_count(argument: str, value: Any, minimum: int = 1) -> int:
+def check_count(argument: str, value: object, minimum: int = 1) -> int:
     """Return `value` as an int, if it is a whole number of at least `minimum`."""
     if isinstance(value, bool) or not isinstance(value, Integral):
         raise TypeError(f"{argument} must be a whole number; got {value!r}.")
@@ -39,7 +40,7 @@ def check_count(argument: str, value: Any, minimum: int = 1) -> int:
     return int(value)
 
 
-def check_masks(argument: str, masks: ArrayLike, n_members: int, ndim: int) -> NDArray[np.bool_]:
+def check_masks(argument: str, masks: object, n_members: int, ndim: int) -> Bools:
     """Return a new C-ordered bool array of one mask (`ndim=1`) or of a mask per row (`ndim=2`)."""
     array = np.asarray(masks)
     if array.ndim != ndim or array.shape[-1] != n_members:
@@ -49,15 +50,17 @@ def check_masks(argument: str, masks: ArrayLike, n_members: int, ndim: int) -> N
             f"got shape {array.shape}."
         )
     ones = array == 1
-    if array.dtype != bool and not (binary := ones | (array == 0)).all():
-        raise ValueError(
-            f"{argument} must hold only 0 and 1, or False and True; "
-            f"got {array[~binary][:1].tolist()[0]!r}."
-        )
+    if array.dtype != bool:
+        others = array[~(ones | (array == 0))]
+        if others.size:
+            raise ValueError(
+                f"{argument} must hold only 0 and 1, or False and True; got {others.item(0)!r}."
+            )
     return np.ascontiguousarray(ones)
 
 
-def check_flag(argument: str, value: Any) -> bool:
+def check_flag(argument: str, value: object) -> bool:
+    """Return `value` as a bool, if it is True or False."""
     if not isinstance(value, bool | np.bool_):
         raise TypeError(f"{argument} must be True or False; got {value!r}.")
     return bool(value)

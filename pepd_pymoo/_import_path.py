@@ -1,4 +1,4 @@
-"""Finds the object of a user that a text names."""
+"""Imports a user's function or class by its path, as a definition file or a command gives it."""
 
 import pkgutil
 import runpy
@@ -7,7 +7,7 @@ from typing import Any
 
 
 def import_object(path: str, folder: Path) -> Any:
-    """Return what "module:name" stands for, or "file.py:name" with the file in `folder`."""
+    """Import "module:name", or "file.py:name" where the file's path is relative to `folder`."""
     source, _, name = path.rpartition(":")
     try:
         if not source.endswith(".py"):

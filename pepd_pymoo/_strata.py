@@ -1,15 +1,15 @@
 """Stratified draws of rows. scikit-learn's splitters refuse, or warn about, a very rare class."""
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
+
+from pepd_pymoo._types import Index
 
 
-def stratified_order(strata: NDArray[Any], rng: np.random.Generator) -> NDArray[np.intp]:
-    """Shuffle the row numbers so that every stretch of them holds the strata in their shares.
+def stratified_order(strata: np.ndarray, rng: np.random.Generator) -> Index:
+    """Shuffle the row numbers so that any slice of them holds the strata in proportion.
 
-    One row of each stratum comes first, so rows held out from the end leave training every class.
+    One row of each stratum comes first. So if the last rows are held out, the training rows still
+    hold every class.
 
     Examples
     --------

@@ -1,1 +1,1 @@
-"""Reads what users pass in any layer: labels, names, weights, and rows that pandas has labelled."""
+"""Reads and checks what users pass to any layer: labels, names, weights and pandas objects."""

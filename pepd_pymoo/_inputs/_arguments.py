@@ -3,16 +3,15 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from numbers import Real
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from pepd_pymoo._inputs._alignment import align_members, default_names, is_pandas
-from pepd_pymoo._inputs._labels import as_array
+from pepd_pymoo._inputs._labels import Array, as_array
+from pepd_pymoo._types import Floats
 
 
-def read_y(y: Any) -> Any:
+def read_y(y: object) -> Array:
     """Return `y` as an array of shape (n_samples,), or (n_samples, n_labels) if multi-label."""
     array = as_array(y)
     if array.ndim not in (1, 2) or array.size == 0:
@@ -24,7 +23,7 @@ def read_y(y: Any) -> Any:
     return array
 
 
-def check_names(names: Iterable[Any] | None, n_members: int) -> tuple[str, ...]:
+def check_names(names: Iterable[object] | None, n_members: int) -> tuple[str, ...]:
     """Return one distinct name per member."""
     if names is None:
         return default_names(n_members)
@@ -39,7 +38,7 @@ def check_names(names: Iterable[Any] | None, n_members: int) -> tuple[str, ...]:
     return texts
 
 
-def check_member_values(argument: str, values: Any, names: Sequence[str]) -> NDArray[np.float64]:
+def check_member_values(argument: str, values: object, names: Sequence[str]) -> Floats:
     """Return one finite, non-negative number per member, as a new array.
 
     Parameters
@@ -59,23 +58,24 @@ def check_member_values(argument: str, values: Any, names: Sequence[str]) -> NDA
         values = values.iloc[:, 0]
     values = align_members(argument, values, names)
     if isinstance(values, Mapping):
-        values = {str(name): value for name, value in values.items()}
-        if absent := [name for name in names if name not in values]:
-            raise ValueError(f"{argument} has no value for member {absent[0]!r}; add one.")
-        values = [values[name] for name in names]
-    return _check_amounts(argument, values, "member", names)
+        by_name = {str(name): value for name, value in values.items()}
+        for name in names:
+            if name not in by_name:
+                raise ValueError(f"{argument} has no value for member {name!r}; add one.")
+        values = [by_name[name] for name in names]
+    return _check_non_negative(argument, values, "member", names)
 
 
-def check_sample_weight(weights: Any, n_samples: int) -> NDArray[np.float64] | None:
+def check_sample_weight(weights: object, n_samples: int) -> Floats | None:
     """Return the rows' weights, or None if all count alike."""
     if weights is None:
         return None
-    amounts = _check_amounts("sample_weight", weights, "row", range(n_samples))
-    return drop_if_equal("sample_weight", amounts)
+    numbers = _check_non_negative("sample_weight", weights, "row", range(n_samples))
+    return drop_if_equal("sample_weight", numbers)
 
 
-def drop_if_equal(argument: str, weights: NDArray[np.float64]) -> NDArray[np.float64] | None:
-    """Return None for weights that change nothing, so that votes are counted exactly."""
+def drop_if_equal(argument: str, weights: Floats) -> Floats | None:
+    """Return the weights, or None if they are equal, so that votes are then counted exactly."""
     if not weights.any():
         raise ValueError(f"{argument} must not be all zero; at least one has to count.")
     with np.errstate(over="ignore"):
@@ -84,9 +84,10 @@ def drop_if_equal(argument: str, weights: NDArray[np.float64]) -> NDArray[np.flo
     return None if (weights == weights[0]).all() else weights
 
 
-def _check_amounts(
-    argument: str, values: Any, owner: str, owners: Sequence[Any]
-) -> NDArray[np.float64]:
+def _check_non_negative(
+    argument: str, values: object, owner: str, owners: Sequence[object]
+) -> Floats:
+    """Return a finite number, zero or more, for each of the `owners`: the members or the rows."""
     given = values if isinstance(values, np.ndarray) else np.asarray(as_array(values))
     if given.shape != (len(owners),):
         raise ValueError(
@@ -94,12 +95,13 @@ def _check_amounts(
             f"got shape {given.shape}."
         )
     try:
-        amounts = given.astype(np.float64)
+        numbers = given.astype(np.float64)
     except (TypeError, ValueError):
-        amounts = np.array([x if isinstance(x, Real) else np.nan for x in given], np.float64)
-    if (bad := np.flatnonzero(~np.isfinite(amounts) | (amounts < 0))).size:
+        numbers = np.array([x if isinstance(x, Real) else np.nan for x in given], np.float64)
+    bad = np.flatnonzero(~np.isfinite(numbers) | (numbers < 0))
+    if bad.size:
         raise ValueError(
             f"{argument} must be finite numbers, zero or more; "
             f"{owner} {owners[bad[0]]!r} has {given.item(bad[0])!r}."
         )
-    return amounts
+    return numbers

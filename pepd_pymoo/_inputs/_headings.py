@@ -9,11 +9,11 @@ from numbers import Number
 from typing import Generic, NamedTuple, TypeVar
 
 Class = TypeVar("Class", bound=Hashable)
-LONGEST_HEADING = 200  # A class is looked for in so many characters at the end of a heading.
+LONGEST_HEADING = 200  # Only this many characters at the end of a heading are searched.
 
 
 class ClassColumns(NamedTuple, Generic[Class]):
-    """A column for each class, with the same words around the class in every heading."""
+    """The position of each class's column, where every heading is `before`, a class, `after`."""
 
     before: str
     after: str
@@ -30,18 +30,28 @@ def find_class_columns(
     """
     by_number = {str(number): label for number, label in enumerate(numbered)}
     for spellings in (_spellings(classes), by_number):
-        found: dict[tuple[str, str], dict[Class, int]] = defaultdict(dict)
-        lengths = sorted(set(map(len, spellings)))
-        for (position, heading), length in product(enumerate(headings), lengths):
-            for start in range(max(len(heading) - LONGEST_HEADING, 0), len(heading) - length + 1):
-                word = heading[start : start + length]
-                label = spellings.get(word, spellings.get(_as_identifier(word)))
-                if label is not None:
-                    found[heading[:start], heading[start + length :]].setdefault(label, position)
-        for before, after in sorted(found, key=lambda around: len(around[1])):
+        found = _group_by_affixes(headings, spellings)
+        for before, after in sorted(found, key=lambda affixes: len(affixes[1])):
             positions = found[before, after]
             if len(positions) == len(classes) > 1:
                 yield ClassColumns(before, after, {label: positions[label] for label in classes})
+
+
+def _group_by_affixes(
+    headings: Sequence[str], spellings: dict[str, Class]
+) -> dict[tuple[str, str], dict[Class, int]]:
+    """Find the classes in the headings, and group the columns by the text before and after."""
+    found: dict[tuple[str, str], dict[Class, int]] = defaultdict(dict)
+    lengths = sorted(set(map(len, spellings)))
+    for (position, heading), length in product(enumerate(headings), lengths):
+        first_start = max(len(heading) - LONGEST_HEADING, 0)
+        for start in range(first_start, len(heading) - length + 1):
+            end = start + length
+            word = heading[start:end]
+            label = spellings.get(word, spellings.get(_as_identifier(word)))
+            if label is not None:
+                found[heading[:start], heading[end:]].setdefault(label, position)
+    return found
 
 
 def is_for_first_class(heading: str, classes: Sequence[Hashable]) -> bool:
@@ -49,16 +59,19 @@ def is_for_first_class(heading: str, classes: Sequence[Hashable]) -> bool:
 
     Classes that are numbers never match, since a number there may be a fold or a seed.
     """
-    names = sorted((str(label) for label in classes if not _is_number(label)), key=len)
-    matches = [
-        name for name in names if re.search(rf"(^|[\W_]){re.escape(fold(name))}\)?$", fold(heading))
-    ]
+    names = [str(label) for label in classes if not _is_number(label)]
+    matches = sorted((name for name in names if _ends_in_word(heading, name)), key=len)
     # The longest match wins, so that p_not_spam is not read as spam.
     return len(classes) == 2 and matches[-1:] == [str(classes[0])]
 
 
+def _ends_in_word(heading: str, word: str) -> bool:
+    """Tell whether a heading ends in a whole word, as p_spam and P(spam) end in spam."""
+    return bool(re.search(rf"(^|[\W_]){re.escape(fold(word))}\)?$", fold(heading)))
+
+
 def fold(label: Hashable) -> str:
-    """Return what a label has in common with its sloppy spellings."""
+    """Return a label as text that ignores case, Unicode variants and a final full stop."""
     text = unicodedata.normalize("NFKC", str(label)).casefold()
     return text.removesuffix(".") or text
 
@@ -75,7 +88,7 @@ def _spellings(classes: Sequence[Class]) -> dict[str, Class]:
 
 
 def _as_identifier(text: str) -> str:
-    """Drop what programs change when they make a column's name of a class."""
+    """Spell a class as programs do in a column's name: in lower case, with underscores."""
     return text.casefold().replace(" ", "_").replace(".", "_")
 
 

@@ -1,13 +1,13 @@
 """Checks of one member's numbers: its probabilities, or its values in regression."""
 
-from typing import Any
+from collections.abc import Hashable
 
 import numpy as np
-from numpy.typing import NDArray
 
 from pepd_pymoo._inputs._alignment import is_numbering, is_pandas
 from pepd_pymoo._inputs._headings import find_class_columns, is_for_first_class
 from pepd_pymoo._inputs._labels import as_array, show
+from pepd_pymoo._types import Floats
 
 FLOAT32_NOISE = 1e-5
 ROUNDING_PER_CLASS = 0.005  # What an export with two decimals can lose.
@@ -15,14 +15,14 @@ MAX_ROUNDING = 0.1
 
 
 class ProbabilityError(ValueError):
-    """What is wrong, and the index of the number or row, so that the caller can name the place."""
+    """Bad probabilities. `index` locates the number or row, so that the caller can name it."""
 
     def __init__(self, problem: str, *index: int) -> None:
         super().__init__(problem)
         self.index = index
 
 
-def check_values(source: str, answer: Any, n_samples: int) -> NDArray[np.float64]:
+def check_values(source: str, answer: object, n_samples: int) -> Floats:
     """Return a finite number for each row."""
     array = _as_floats(source, answer)
     if array.shape != (n_samples,):
@@ -30,22 +30,27 @@ def check_values(source: str, answer: Any, n_samples: int) -> NDArray[np.float64
             f"{source} has shape {array.shape}; expected ({n_samples},). Regression takes one "
             "number for each row of y; for several outputs, build a pool for each."
         )
-    if not (finite := np.isfinite(array)).all():
+    finite = np.isfinite(array)
+    if not finite.all():
         row = finite.argmin()
         raise ValueError(f"{source} holds {array[row]} in row {row}. Fill it in or drop the row.")
     return array
 
 
 def check_probabilities(
-    source: str, answer: Any, shape: tuple[int, ...], n_classes: int
-) -> NDArray[np.float64]:
-    """Return shape (n_cells, n_classes), or (n_cells,) if only the second of two is given."""
+    source: str, answer: object, shape: tuple[int, ...], n_classes: int
+) -> Floats:
+    """Check one member's probabilities against the `shape` of y, and undo their rounding.
+
+    The result has shape (n_cells, n_classes), or (n_cells,) if only the second of two is given.
+    """
     array = _as_floats(source, answer)
     multilabel = len(shape) == 2
     if n_classes == 1 and array.shape == shape and (array == 1).all():
         return array[:, None]
     wanted = shape if multilabel else (*shape, n_classes)
-    if array.shape != wanted and (array.shape, n_classes) != (shape, 2):
+    is_second_of_two = n_classes == 2 and array.shape == shape
+    if array.shape != wanted and not is_second_of_two:
         if multilabel:
             fix = "Give the probability of 1 for each row and label of y."
         elif array.shape[:1] == shape:
@@ -55,17 +60,19 @@ def check_probabilities(
         raise ValueError(f"{source} has shape {array.shape}; expected {wanted}. {fix}")
 
     try:
-        return as_probabilities(array.ravel() if multilabel and array.shape == shape else array)
+        return as_probabilities(array.ravel() if multilabel else array)
     except ProbabilityError as error:
         row = error.index[0] // (shape[1] if multilabel else 1)
         raise ValueError(f"{source}, in row {row}: {error}") from None
 
 
-def as_probabilities(array: NDArray[np.float64]) -> NDArray[np.float64]:
+def as_probabilities(array: Floats) -> Floats:
     """Check a vector of probabilities, or a column per class, and undo their rounding."""
     # Read as integers, negative numbers and NaN are huge, so one pass tests both ends.
     if array.view(np.uint64).max() > np.float64(1).view(np.uint64):
-        if (bad := np.argwhere(~(np.abs(array - 0.5) <= 0.5 + FLOAT32_NOISE))).size:
+        in_range = np.abs(array - 0.5) <= 0.5 + FLOAT32_NOISE
+        bad = np.argwhere(~in_range)
+        if bad.size:
             raise ProbabilityError(
                 f"'{array[*bad[0]]:g}' is no probability between 0 and 1. Convert scores, logits "
                 "and percentages.",
@@ -80,15 +87,18 @@ def rounding_of_sum(n_classes: int) -> float:
     return min(ROUNDING_PER_CLASS * n_classes, MAX_ROUNDING) + FLOAT32_NOISE
 
 
-def column_classes(source: str, answer: Any, classes: list[Any], member: str) -> list[Any] | None:
+def column_classes(
+    source: str, answer: object, classes: list[Hashable], member: str
+) -> list[Hashable] | None:
     """Return the class of each column of a pandas object, or None if its headings name none."""
     if not is_pandas(answer):
         return None
     headings = list(answer.columns) if answer.ndim == 2 else [answer.name]
     if len(headings) == 1:
+        heading = headings[0]
         # A Series under the member's own name is a column of a table of members, as in a file.
-        is_named = isinstance(headings[0], str) and (answer.ndim == 2 or headings[0] != member)
-        return classes[::-1] if is_named and is_for_first_class(headings[0], classes) else None
+        may_name_class = isinstance(heading, str) and (answer.ndim == 2 or heading != member)
+        return classes[::-1] if may_name_class and is_for_first_class(heading, classes) else None
     if is_numbering(answer.columns):
         if headings != classes and set(headings) == set(classes):
             raise ValueError(
@@ -96,9 +106,7 @@ def column_classes(source: str, answer: Any, classes: list[Any], member: str) ->
                 "classes to match by label, or use .to_numpy() to match by position."
             )
         return None
-    by_text = {text: c for c in classes for text in (str(c), str(c).removesuffix(".0"))}
-    exact = by_text | {label: label for label in classes}
-    named = [exact[heading] for heading in headings if heading in exact]
+    named = _exact_classes(headings, classes)  # Exact headings may leave classes out.
     if len(set(named)) == len(headings):
         return named
     if len(headings) == len(classes):
@@ -112,7 +120,17 @@ def column_classes(source: str, answer: Any, classes: list[Any], member: str) ->
     return None
 
 
-def _as_floats(source: str, answer: Any) -> NDArray[np.float64]:
+def _exact_classes(headings: list[Hashable], classes: list[Hashable]) -> list[Hashable]:
+    """Return the class of each heading that is a class, or a class written as text."""
+    class_of: dict[Hashable, Hashable] = {}
+    for label in classes:
+        class_of[str(label)] = label
+        class_of[str(label).removesuffix(".0")] = label
+    class_of |= {label: label for label in classes}
+    return [class_of[heading] for heading in headings if heading in class_of]
+
+
+def _as_floats(source: str, answer: object) -> Floats:
     array = np.asarray(as_array(answer))
     try:
         return array.astype(np.float64, copy=False)
@@ -123,13 +141,14 @@ def _as_floats(source: str, answer: Any) -> NDArray[np.float64]:
         ) from None
 
 
-def _sum_to_one(array: NDArray[np.float64]) -> NDArray[np.float64]:
+def _sum_to_one(array: Floats) -> Floats:
     """Rescale rounded rows. Others stay bit for bit, since ties depend on the last digit."""
     sums = array[:, 0] + array[:, 1] if array.shape[1] == 2 else np.einsum("ij->i", array)
     if max(1 - sums.min(), sums.max() - 1) <= FLOAT32_NOISE:
         return array
     gaps = np.abs(sums - 1)
-    if (wrong := gaps > rounding_of_sum(array.shape[1])).any():
+    wrong = gaps > rounding_of_sum(array.shape[1])
+    if wrong.any():
         raise ProbabilityError(
             f"the classes' probabilities sum to {sums[wrong][0]:.6g}, not to 1. Give a column for "
             "every class, or divide each row by its sum.",

@@ -36,15 +36,11 @@ def split_rows(
         n_folds = check_count("cv", cv, minimum=2)
         if n_folds > n:
             raise ValueError(f"{n_folds} folds need {n_folds} rows or more; the pool has {n}.")
-        if groups is None:  # Dealt class by class, which copes with classes of a single row.
-            order = np.random.default_rng(seed).permutation(n)
-            if has_classes:
-                order = order[np.argsort(pool.truth[order], kind="stable")]
-            turns = np.argsort(order) % n_folds
-            return [(rows[turns != fold], rows[turns == fold]) for fold in range(n_folds)]
+        if groups is None:
+            return _shuffled_folds(n, pool.truth if has_classes else None, n_folds, seed)
         from sklearn.model_selection import GroupKFold, StratifiedGroupKFold  # slow to load
 
-        cv = (StratifiedGroupKFold if has_classes else GroupKFold)(n_folds)
+        cv = StratifiedGroupKFold(n_folds) if has_classes else GroupKFold(n_folds)
     if hasattr(cv, "split") and not isinstance(cv, str):
         cv = cv.split(rows, pool.truth if has_classes else pool.y, groups)
     if isinstance(cv, str) or not isinstance(cv, Iterable):
@@ -53,3 +49,15 @@ def split_rows(
     if not folds or any(np.isin(test, train).any() for train, test in folds):
         raise ValueError("cv must give one fold or more, and no test row may be a training row.")
     return folds
+
+
+def _shuffled_folds(
+    n_rows: int, classes: np.ndarray | None, n_folds: int, seed: int | None
+) -> list[Fold]:
+    """Deal the rows to the folds in turn, class by class, which allows a class of a single row."""
+    order = np.random.default_rng(seed).permutation(n_rows)
+    if classes is not None:
+        order = order[np.argsort(classes[order], kind="stable")]
+    fold_of_row = np.argsort(order) % n_folds
+    rows = np.arange(n_rows)
+    return [(rows[fold_of_row != fold], rows[fold_of_row == fold]) for fold in range(n_folds)]

@@ -1,8 +1,8 @@
 """The pool: an immutable record of what each member predicts."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
-from typing import Any, Literal, Self
+from typing import TYPE_CHECKING, Literal, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -10,18 +10,19 @@ from numpy.typing import ArrayLike, NDArray
 from pepd_pymoo._checks import check_choice, check_masks
 from pepd_pymoo._inputs._alignment import align_members
 from pepd_pymoo._inputs._arguments import check_member_values, drop_if_equal
+from pepd_pymoo._types import Floats, Index
 from pepd_pymoo.pool._axes import PoolAxes
-from pepd_pymoo.pool._builder import (
-    as_table,
-    collect_labels,
-    collect_probabilities,
-    collect_values,
-    is_one_hot,
-    most_probable,
-)
-from pepd_pymoo.pool._record import Record, read_only
+from pepd_pymoo.pool._builder import collect_labels, collect_probabilities, collect_values
+from pepd_pymoo.pool._probabilities import as_table, is_one_hot, most_probable
+from pepd_pymoo.pool._record import Fields, Record, read_only
 
-# The forms that the members' answers take. A pool stores one, and derives later ones on demand.
+if TYPE_CHECKING:
+    from pepd_pymoo.models._wrappers import Model
+
+PerMember: TypeAlias = ArrayLike | Mapping[str, ArrayLike]  # by position, or by name
+
+# The attributes that can hold the members' answers. A pool stores one of them. It can work out
+# `probabilities` from `_positive`, and `votes` from either, and caches them when asked.
 FORMS = ("values", "_positive", "probabilities", "votes")
 
 
@@ -56,24 +57,24 @@ class Pool(Record):
     """
 
     names: tuple[str, ...]
-    classes: NDArray[Any]
-    y: NDArray[Any]
+    classes: np.ndarray
+    y: np.ndarray
     truth: NDArray[np.unsignedinteger]
-    values: NDArray[np.float64] | None = None
-    _positive: NDArray[np.float64] | None = None
-    _given_probabilities: bool = False  # Those that are all 0 or 1 are stored as votes.
-    member_weights: NDArray[np.float64] | None
-    sample_weight: NDArray[np.float64] | None
+    values: Floats | None = None
+    _positive: Floats | None = None  # set if only the second of two classes' column was given
+    _given_probabilities: bool = False  # True even if, being all 0 or 1, they became votes
+    member_weights: Floats | None
+    sample_weight: Floats | None
 
     def __init__(
         self,
-        predictions: Any,
-        y: Any,
+        predictions: PerMember,
+        y: ArrayLike,
         *,
-        names: Iterable[Any] | None = None,
-        classes: Any = None,
-        member_weights: Any = None,
-        sample_weight: Any = None,
+        names: Iterable[object] | None = None,
+        classes: ArrayLike | None = None,
+        member_weights: PerMember | None = None,
+        sample_weight: ArrayLike | None = None,
     ) -> None:
         axes = PoolAxes("predictions", predictions, y, names, member_weights, sample_weight)
         self.__setstate__(collect_labels(axes, classes))
@@ -82,13 +83,13 @@ class Pool(Record):
     @np.errstate(under="ignore")
     def from_probabilities(
         cls,
-        probabilities: Any,
-        y: Any,
+        probabilities: PerMember,
+        y: ArrayLike,
         *,
-        classes: Any = None,
-        names: Iterable[Any] | None = None,
-        member_weights: Any = None,
-        sample_weight: Any = None,
+        classes: ArrayLike | None = None,
+        names: Iterable[object] | None = None,
+        member_weights: PerMember | None = None,
+        sample_weight: ArrayLike | None = None,
     ) -> Self:
         """Build a pool whose members vote by averaging probabilities.
 
@@ -114,12 +115,12 @@ class Pool(Record):
     @classmethod
     def from_values(
         cls,
-        predictions: Any,
-        y: Any,
+        predictions: PerMember,
+        y: ArrayLike,
         *,
-        names: Iterable[Any] | None = None,
-        member_weights: Any = None,
-        sample_weight: Any = None,
+        names: Iterable[object] | None = None,
+        member_weights: PerMember | None = None,
+        sample_weight: ArrayLike | None = None,
     ) -> Self:
         """Build a regression pool from predictions of shape (n_members, n_samples), or a dict.
 
@@ -137,14 +138,14 @@ class Pool(Record):
     @np.errstate(under="ignore")
     def from_estimator(
         cls,
-        estimator: Any,
-        X: Any,
-        y: Any,
+        estimator: "Model",
+        X: object,
+        y: ArrayLike,
         *,
         voting: str = "auto",
-        names: Iterable[Any] | None = None,
-        classes: Any = None,
-        sample_weight: Any = None,
+        names: Iterable[object] | None = None,
+        classes: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
     ) -> Self:
         """Build a pool from what the members of a fitted ensemble predict for `X`.
 
@@ -194,22 +195,22 @@ class Pool(Record):
         if self.is_regression:
             raise AttributeError("A regression pool has values, and no votes.")
         votes = np.empty((self.n_members, self.truth.size), self.truth.dtype)
-        for member, table in enumerate(getattr(self, self._form)):
+        for member, table in enumerate(self._answers):
             votes[member] = most_probable(table)
         return read_only(votes)
 
     @cached_property
-    def probabilities(self) -> NDArray[np.float64] | None:
+    def probabilities(self) -> Floats | None:
         """Shape (n_members, n_cells, n_classes), or None unless `is_soft`."""
         if self._positive is None:
             return None
         return read_only(np.stack([1 - self._positive, self._positive], axis=2))
 
     @property
-    def positive(self) -> NDArray[np.float64] | None:
+    def positive(self) -> Floats | None:
         """The second of two classes' probability, shape (n_members, n_cells), or else None."""
         if self._form == "probabilities" and self.n_classes == 2:
-            return vars(self)["probabilities"][:, :, 1]
+            return self._answers[:, :, 1]
         return self._positive
 
     @property
@@ -226,45 +227,54 @@ class Pool(Record):
 
     def select(self, mask: ArrayLike) -> Self:
         """Return the pool of the members that `mask` marks, with the same rows and classes."""
-        members, form, fields = self._members(mask), self._form, self.__getstate__()
-        if self.is_soft and all(is_one_hot(fields[form][member]) for member in members):
-            del fields[form]
-            form = "votes"
-        fields[form] = getattr(self, form)[members]
+        members = self._members(mask)
+        fields = self.__getstate__()
+        if self.is_soft and all(is_one_hot(self._answers[member]) for member in members):
+            del fields[self._form]  # These members alone make a hard vote.
+            fields["votes"] = self.votes[members]
+        else:
+            fields[self._form] = self._answers[members]
         fields["names"] = tuple(self.names[member] for member in members)
-        if (weights := self.member_weights) is not None:
+        if self.member_weights is not None:
             argument = "The member_weights that mask selects"
-            fields["member_weights"] = drop_if_equal(argument, weights[members])
+            fields["member_weights"] = drop_if_equal(argument, self.member_weights[members])
         return self._from_fields(fields)
 
     def take_rows(self, rows: ArrayLike) -> Self:
         """Return the pool of these rows, given by number or as a mask, with the same classes."""
-        rows, fields = np.arange(self.n_samples)[np.asarray(rows)], self.__getstate__()
+        rows = np.arange(self.n_samples)[np.asarray(rows)]
         if rows.ndim != 1 or not rows.size:
             raise ValueError(f"rows must list one row or more; got shape {rows.shape}.")
         cells = (rows[:, None] * self.n_outputs + np.arange(self.n_outputs)).ravel()
-        fields |= {"y": self.y[rows], self._form: fields[self._form].take(cells, axis=1)}
+        fields = self.__getstate__()
+        fields["y"] = self.y[rows]
+        fields[self._form] = self._answers.take(cells, axis=1)
         if not self.is_regression:
             fields["truth"] = self.truth[cells]
-        if (weights := self.sample_weight) is not None:
-            fields["sample_weight"] = drop_if_equal("The rows' sample_weight", weights[rows])
+        if self.sample_weight is not None:
+            argument = "The rows' sample_weight"
+            fields["sample_weight"] = drop_if_equal(argument, self.sample_weight[rows])
         return self._from_fields(fields)
 
-    def with_member_weights(self, weights: Any) -> Self:
+    def with_member_weights(self, weights: PerMember) -> Self:
         """Return this pool with other `member_weights`. Both share the members' answers."""
-        weights = drop_if_equal("weights", check_member_values("weights", weights, self.names))
-        return self._from_fields(self.__getstate__() | {"member_weights": weights})
+        checked = check_member_values("weights", weights, self.names)
+        fields = self.__getstate__()
+        fields["member_weights"] = drop_if_equal("weights", checked)
+        return self._from_fields(fields)
 
-    def predict(self, mask: ArrayLike | None = None) -> NDArray[Any]:
+    def predict(self, mask: ArrayLike | None = None) -> np.ndarray:
         """Return the vote or weighted mean of the members in `mask` (default: all), shaped like y.
 
         A tie goes to the first class, as it does in scikit-learn.
         """
+        members = np.arange(self.n_members) if mask is None else self._members(mask)
         if self.is_regression:
-            return self._mean(mask)
-        return self.classes[self._mean(mask).argmax(axis=1)].reshape(self.y.shape)
+            return self._mean_value(members)
+        winners = self._vote_shares(members).argmax(axis=1)
+        return self.classes[winners].reshape(self.y.shape)
 
-    def predict_proba(self, mask: ArrayLike | None = None) -> NDArray[np.float64]:
+    def predict_proba(self, mask: ArrayLike | None = None) -> Floats:
         """Return each class's share of the vote of the members in `mask` (default: all).
 
         The shape is (n_samples, n_classes). If multi-label, it is (n_samples, n_labels) and holds
@@ -272,14 +282,21 @@ class Pool(Record):
         """
         if self.is_regression:
             raise TypeError("A regression pool has no probabilities; use predict.")
-        shares = self._mean(mask)
+        members = np.arange(self.n_members) if mask is None else self._members(mask)
+        shares = self._vote_shares(members)
         return shares if self.y.ndim == 1 else shares[:, 1].reshape(self.y.shape)
 
     @property
     def _form(self) -> str:
+        """The name of the attribute that stores the members' answers."""
         return next(form for form in FORMS if vars(self).get(form) is not None)
 
-    def _members(self, mask: ArrayLike) -> NDArray[np.intp]:
+    @property
+    def _answers(self) -> np.ndarray:
+        return getattr(self, self._form)
+
+    def _members(self, mask: ArrayLike) -> Index:
+        """Return the numbers of the members that `mask` marks."""
         mask = align_members("mask", mask, self.names)
         members = np.flatnonzero(check_masks("mask", mask, self.n_members, ndim=1))
         if members.size == 0:
@@ -287,40 +304,57 @@ class Pool(Record):
         return members
 
     @np.errstate(under="ignore")
-    def _mean(self, mask: ArrayLike | None) -> NDArray[np.float64]:
-        members = np.arange(self.n_members) if mask is None else self._members(mask)
-        weights = member_weights(self)
-        answers, total = getattr(self, self._form), weights[members].sum()
-        if self.is_regression and not total:
+    def _mean_value(self, members: Index) -> Floats:
+        """Return the weighted mean of these members' values."""
+        weights = member_weights(self)[members]
+        if not weights.any():
             raise ValueError("mask selects only members of weight zero; mark one that counts.")
-        sums = np.zeros(self.y.shape if self.is_regression else (self.truth.size, self.n_classes))
-        starts = np.arange(0, sums.size, sums[0].size)
-        # Summing in member order and dividing last rounds as scikit-learn does, so ties agree.
-        for member in members:
-            if self._form == "votes":
-                sums.ravel()[starts + answers[member]] += weights[member]
-            else:
-                answer = as_table(answers[member]) if self.is_soft else answers[member]
-                sums += answer if weights[member] == 1 else weights[member] * answer
-        return sums / total if total else np.full_like(sums, 1 / self.n_classes)
+        values = self._answers
+        sums = np.zeros(self.y.shape)
+        for member, weight in zip(members, weights, strict=True):
+            sums += values[member] if weight == 1 else weight * values[member]
+        return sums / weights.sum()
 
-    def __getstate__(self) -> dict[str, Any]:
-        derived = set(FORMS) - {self._form}
-        return {name: value for name, value in vars(self).items() if name not in derived}
+    @np.errstate(under="ignore")
+    def _vote_shares(self, members: Index) -> Floats:
+        """Return each class's share of these members' vote, shape (n_cells, n_classes)."""
+        weights = member_weights(self)[members]
+        sums = np.zeros((self.truth.size, self.n_classes))
+        if not weights.any():
+            return np.full_like(sums, 1 / self.n_classes)
+        # Summing in member order and dividing last rounds as scikit-learn does, so ties agree.
+        if self.is_soft:
+            for member, weight in zip(members, weights, strict=True):
+                table = as_table(self._answers[member])
+                sums += table if weight == 1 else weight * table
+        else:
+            starts = np.arange(0, sums.size, self.n_classes)
+            for member, weight in zip(members, weights, strict=True):
+                sums.ravel()[starts + self.votes[member]] += weight
+        return sums / weights.sum()
+
+    def __getstate__(self) -> Fields:
+        """Return the fields, without the forms of the answers that were only cached."""
+        cached = set(FORMS) - {self._form}
+        return {name: value for name, value in vars(self).items() if name not in cached}
 
     def __repr__(self) -> str:
-        parts = [_count(self.n_members, "member"), _count(self.n_samples, "row")]
-        rule = "mean" if self.is_regression else "soft votes" if self.is_soft else "hard votes"
-        if self.n_outputs > 1:
-            parts.append(f"{self.n_outputs} labels")
+        if self.is_regression:
+            task = "regression"
+            rule = "mean"
         else:
-            parts.append("regression" if self.is_regression else _count(self.n_classes, "class"))
-        parts.append(rule if self.member_weights is None else f"weighted {rule}")
-        return f"Pool({', '.join(parts)})"
+            classes = _count(self.n_classes, "class", "classes")
+            task = f"{self.n_outputs} labels" if self.n_outputs > 1 else classes
+            rule = "soft votes" if self.is_soft else "hard votes"
+        if self.member_weights is not None:
+            rule = f"weighted {rule}"
+        members = _count(self.n_members, "member", "members")
+        rows = _count(self.n_samples, "row", "rows")
+        return f"Pool({members}, {rows}, {task}, {rule})"
 
 
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}" + ("" if number == 1 else "es" if noun == "class" else "s")
+def _count(number: int, singular: str, plural: str) -> str:
+    return f"{number} {singular if number == 1 else plural}"
 
 
 def row_weights(pool: Pool) -> np.ndarray:

@@ -1,17 +1,16 @@
-"""Whether predictions lie on the scale of other numbers, such as the labels."""
+"""Detects predictions on another scale than the labels, as after a forgotten logarithm."""
 
 from collections.abc import Callable
 
 import numpy as np
-from numpy.typing import NDArray
 
-from pepd_pymoo._types import Floats
+from pepd_pymoo._types import Bools, Floats
 
-Flags = NDArray[np.bool_]
+Flags = Bools
 
-BEYOND_CHANCE = 5  # standard errors of a correlation
-CLOSELY = 0.5  # a correlation
-OTHER_SCALE = 3  # times as large or as small
+BEYOND_CHANCE = 5  # A correlation of this many standard errors is not due to chance.
+CLOSELY = 0.5  # Above this correlation, a member follows the labels closely.
+OTHER_SCALE = 3  # Numbers this many times as large, or as small, are on another scale.
 LEAST_DISTINCT = 30  # With fewer different labels, chance decides their mean.
 
 
@@ -19,31 +18,39 @@ LEAST_DISTINCT = 30  # With fewer different labels, chance decides their mean.
 def scale_sides(values: Floats, y: Floats, correlations: Floats | None = None) -> Floats:
     """Return 1 for each member that lies far above `y`, -1 for far below, and otherwise 0.
 
-    Mean and median must agree. A wild label moves only the mean, and a weak model, or many zeros,
-    only the median.
+    The mean and the median must agree. An outlier in `y` moves only the mean, and a weak model, or
+    many zeros, only the median.
     """
-    correlations = correlate(values, y) if correlations is None else correlations
-    telling = (correlations * len(y) ** 0.5 > BEYOND_CHANCE) | (len(np.unique(y)) >= LEAST_DISTINCT)
+    if correlations is None:
+        correlations = correlate(values, y)
+    is_correlated = correlations * len(y) ** 0.5 > BEYOND_CHANCE
+    can_tell = is_correlated | (len(np.unique(y)) >= LEAST_DISTINCT)
     sides, far = _offsets(values, y, np.mean)
     far &= correlations > CLOSELY
-    off = telling & ((sides != 0) | far)
-    if off.any():  # Medians are slow, so only suspects get them.
+    off = can_tell & ((sides != 0) | far)
+    if off.any():  # Medians are slow, so they only confirm what the means suggest.
         median_sides, median_far = _offsets(values[off], y, np.median)
         off[off] = (sides[off] * median_sides == 1) | (far[off] & median_far)
     return np.sign(values.mean(axis=1) - y.mean()) * off
 
 
-def _offsets(values: Floats, y: Floats, centre: Callable[..., Floats]) -> tuple[Floats, Flags]:
-    """Return the side on which each member's centre is off, and whether its rows are far off."""
-    gaps, scratch = centre(values, axis=1) - centre(y), np.abs(values)
+def _offsets(values: Floats, y: Floats, centre: Callable[..., Floats]) -> tuple[Floats, Bools]:
+    """Compare each member with `y` by `centre`, which is the mean or the median.
+
+    Return the side, 1 or -1, on which its centre is far from that of `y`, or else 0. Also return
+    whether its errors are far larger than the spread of `y`.
+    """
+    gaps = centre(values, axis=1) - centre(y)
+    scratch = np.abs(values)
     sizes = np.maximum(centre(scratch, axis=1), centre(np.abs(y)))
-    misses = np.abs(np.subtract(values, y, out=scratch), out=scratch)
-    far = centre(misses, axis=1) > OTHER_SCALE * centre(np.abs(y - y.mean()))
-    return np.sign(gaps) * (np.abs(gaps) > (1 - 1 / OTHER_SCALE) * sizes), far
+    sides = np.sign(gaps) * (np.abs(gaps) > (1 - 1 / OTHER_SCALE) * sizes)
+    errors = np.abs(np.subtract(values, y, out=scratch), out=scratch)
+    far = centre(errors, axis=1) > OTHER_SCALE * centre(np.abs(y - y.mean()))
+    return sides, far
 
 
 def correlate(answers: Floats, truth: Floats) -> Floats:
-    """Correlate each member with the ranks of the truth, which a wild label cannot upset."""
+    """Correlate each member with the ranks of the truth, which an outlier cannot upset."""
     _, places, counts = np.unique(truth, return_inverse=True, return_counts=True)
     ranks = (counts.cumsum() - counts / 2)[places] - len(truth) / 2
     centred = answers - answers.mean(axis=1, keepdims=True)

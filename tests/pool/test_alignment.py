@@ -6,9 +6,7 @@ import pytest
 from numpy.testing import assert_array_equal
 from sklearn.ensemble import RandomForestClassifier
 
-from pepd_pymoo._inputs._alignment import align_rows
-from pepd_pymoo._inputs._arguments import check_member_values
-from pepd_pymoo.pool import Pool
+from pepd_pymoo import Pool
 
 Y = pd.Series([0, 1, 1, 0, 1, 0], index=[12, 7, 30, 4, 9, 21])
 WEIGHTS = pd.Series(np.arange(1.0, 7), index=Y.index)
@@ -60,8 +58,8 @@ def test_y_and_weights_follow_x():
     pool = Pool.from_estimator(forest, X, Y.iloc[ORDER], sample_weight=WEIGHTS[::-1])
     assert_array_equal(pool.y, forest.predict(X))
     assert_array_equal(pool.sample_weight, WEIGHTS)
-    _, _, weights = align_rows(X=X.reset_index(drop=True), y=Y, sample_weight=WEIGHTS[::-1])
-    assert_array_equal(weights, WEIGHTS)
+    pool = Pool.from_estimator(forest, X.reset_index(drop=True), Y, sample_weight=WEIGHTS[::-1])
+    assert_array_equal(pool.sample_weight, WEIGHTS)
 
 
 @pytest.mark.parametrize("build", CONSTRUCTORS[:2])
@@ -123,13 +121,16 @@ def test_masks_and_weights_follow_the_members_names():
         Pool({"a": Y, "b": Y}, Y, names=["b", "a"])
 
 
+def weights_as_read(weights, names):
+    return Pool(dict.fromkeys(names, Y), Y, member_weights=weights).member_weights.tolist()
+
+
 def test_member_values_follow_numbers_and_names():
-    costs = pd.Series([30, 10, 20])
+    weights = pd.Series([30, 10, 20])
     for names in ("abc", "012"):
-        assert check_member_values("costs", costs.sort_values(), [*names]).tolist() == [30, 10, 20]
-    assert check_member_values("costs", costs.set_axis([7, 5, 6]), ["5", "7"]).tolist() == [10, 30]
-    column = pd.DataFrame({"cost": {"b": 1, "a": 2}})
-    assert check_member_values("costs", column, ["a", "b"]).tolist() == [2, 1]
+        assert weights_as_read(weights.sort_values(), names) == [30, 10, 20]
+    assert weights_as_read(weights.set_axis([7, 5, 6]), "57") == [10, 30]
+    assert weights_as_read(pd.DataFrame({"weight": {"b": 1, "a": 2}}), "ab") == [2, 1]
     for labels, cause in [("xyz", "no value for member 'a'"), ("abz", "'c'"), ("abca", "repeats")]:
         with pytest.raises(ValueError, match=cause):
-            check_member_values("costs", pd.Series(1, index=[*labels]), [*"abc"])
+            weights_as_read(pd.Series(1, index=[*labels]), "abc")

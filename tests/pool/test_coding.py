@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from pepd_pymoo.pool import Pool
-from pepd_pymoo.pool._coding import LabelCodingError
+from pepd_pymoo import Pool
+from pepd_pymoo.pool import LabelCodingError
 
 CODINGS = [[1, 2], [-1, 1], [2, 4], [1, 2, 3], [-1, 0, 1], [0, 1, 3], range(1, 27), range(3, 10)]
 

@@ -37,7 +37,8 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 from xgboost import XGBClassifier, XGBRegressor, XGBRFClassifier
 
-from pepd_pymoo.pool import Pool, _capacity
+from pepd_pymoo import Pool
+from pepd_pymoo.pool import _capacity
 
 TREE = DecisionTreeClassifier(max_depth=3, random_state=0)
 FOREST = RandomForestClassifier(6, min_samples_leaf=4, random_state=0)

@@ -11,9 +11,8 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from pepd_pymoo._inputs._arguments import check_member_values
-from pepd_pymoo.pool import Pool
-from pepd_pymoo.pool._capacity import MAX_MEMBERS, MAX_VOTES
+from pepd_pymoo import Pool
+from pepd_pymoo.pool import MAX_MEMBERS, MAX_VOTES
 
 VOTES = [[0, 1, 2, 2], [0, 0, 2, 1], [1, 1, 0, 2]]
 TRUTH = [0, 1, 2, 1]
@@ -272,9 +271,11 @@ def test_bad_options_are_refused(options, message):
 
 
 def test_member_values_are_matched_by_name():
-    assert check_member_values("costs", pd.Series({"b": 2, "a": 0}), ["a", "b"]).tolist() == [0, 2]
-    with pytest.raises(ValueError, match="costs has no value for member 'a'"):
-        check_member_values("costs", {"b": 2}, ["a", "b"])
+    votes = {"a": TRUTH, "b": TRUTH}
+    pool = Pool(votes, TRUTH, member_weights=pd.Series({"b": 2, "a": 0}))
+    assert pool.member_weights.tolist() == [0, 2]
+    with pytest.raises(ValueError, match="member_weights has no value for member 'a'"):
+        Pool(votes, TRUTH, member_weights={"b": 2})
 
 
 def test_pools_past_the_limits_are_refused():

@@ -9,8 +9,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.tree import DecisionTreeClassifier
 
-from pepd_pymoo.pool import Pool
-from pepd_pymoo.pool._capacity import MAX_PROBABILITIES
+from pepd_pymoo import Pool
+from pepd_pymoo.pool import MAX_PROBABILITIES
 
 Y = ["b", "a", "c", "a", "b"]
 

@@ -19,7 +19,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVR
 
-from pepd_pymoo.pool import Pool
+from pepd_pymoo import Pool
 
 X, Y = make_regression(60, 4, noise=5, random_state=0)
 X = pd.DataFrame(X, columns=[*"abcd"])
