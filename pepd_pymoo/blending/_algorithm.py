@@ -1,7 +1,5 @@
 """The search of `blend`, as a pymoo algorithm."""
 
-from typing import Any
-
 import numpy as np
 from pymoo.core.algorithm import Algorithm
 from pymoo.core.population import Population
@@ -30,17 +28,11 @@ class BlendSearch(Algorithm):
     [[1.0, 1.0], [0.0, 2.0]]
     """
 
-    def __init__(self, **kwargs: Any) -> None:
+    def __init__(self, **kwargs: object) -> None:
         super().__init__(**{"output": MultiObjectiveOutput()} | kwargs)
 
-    def _setup(self, problem: Problem, **kwargs: Any) -> None:
-        if not (
-            isinstance(problem, EnsemblePruningProblem)
-            and problem._is_fitted
-            and problem.objectives[0] in ("error", "g" if problem.mu == 1 else "error")
-            and problem.objectives[1:] == problem._size_and_cost[-1:]
-            and not problem._overrides_evaluation
-        ):
+    def _setup(self, problem: Problem, **kwargs: object) -> None:
+        if not _is_blending_problem(problem):
             raise ValueError(
                 'BlendSearch needs EnsemblePruningProblem(pool, mu=1, weights="fitted"), with its '
                 "usual objectives and evaluation. For any other problem, use POSSPlus."
@@ -56,3 +48,12 @@ class BlendSearch(Algorithm):
     def _initialize_infill(self) -> Population:
         everyone = np.ones(self.problem.n_var, bool)
         return Population.new(X=find_front(self.problem, everyone, None, self.seed).masks)
+
+
+def _is_blending_problem(problem: Problem) -> bool:
+    """Tell whether a problem trades the error at fitted weights against size or cost, alone."""
+    if not isinstance(problem, EnsemblePruningProblem) or problem._overrides_evaluation:
+        return False
+    first = problem.objectives[0]
+    is_error = first == "error" or (first == "g" and problem.mu == 1)
+    return problem._is_fitted and is_error and problem.objectives[1:] == problem._size_and_cost[-1:]

@@ -1,23 +1,27 @@
 """The weighted mean or vote of members' predictions for new rows."""
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from pepd_pymoo._inputs._alignment import align_members, align_rows
 from pepd_pymoo._inputs._labels import as_array
 from pepd_pymoo.blending._sense import check_scales, quantiles_of
 from pepd_pymoo.pool import Pool
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 
 class Outputs(NamedTuple):
-    """What the members of a pool answer, which a blend remembers in place of the pool."""
+    """The kind of predictions that a pool's members give. A blend keeps this, and not the rows."""
 
     names: tuple[str, ...]
     classes: np.ndarray | None  # None for regressors
     are_probabilities: bool
-    row_shape: tuple[int, ...]  # of y
+    row_shape: tuple[int, ...]  # the shape of one row of y
     quantiles: np.ndarray | None = None  # of each regressor's values, if its scale is checked
 
     @classmethod
@@ -27,42 +31,49 @@ class Outputs(NamedTuple):
         return cls(pool.names, classes, pool.kind == "probabilities", pool.y.shape[1:], quantiles)
 
 
-def apply(outputs: Outputs, weights: np.ndarray, predictions: Any, check: bool) -> np.ndarray:
-    """Check and combine the answers as a pool does, and return what one member would."""
-    names = [name for name, weight in zip(outputs.names, weights, strict=True) if weight]
+def apply(outputs: Outputs, weights: np.ndarray, predictions: object, check: bool) -> np.ndarray:
+    """Check and combine the predictions as a pool does. The result is shaped like one member's."""
+    used = [name for name, weight in zip(outputs.names, weights, strict=True) if weight]
     given = _by_name(predictions, outputs.names)
-    if absent := [name for name in names if name not in given]:
+    if absent := [name for name in used if name not in given]:
         raise ValueError(f"predictions has nothing for member {absent[0]!r}, which the blend uses.")
     given = dict(zip(given, align_rows(**given), strict=True))
-    answers = {name: given[name] for name in names}
-    shape = np.shape(answers[names[0]])
-    if not shape or not shape[0]:
-        raise ValueError(f"predictions needs a row or more for each member; got shape {shape}.")
-    for name in names:
-        if (own := np.shape(answers[name]))[:1] != shape[:1]:
-            raise ValueError(
-                "Every member of predictions must answer for the same rows; "
-                f"{name!r} has shape {own}, and {names[0]!r} has {shape}."
-            )
+    answers = {name: given[name] for name in used}
+    shape = _check_shapes(answers)
 
-    # The truth of these rows is unknown, and plays no part in a prediction.
-    y = np.full(
-        shape[:1] + outputs.row_shape, 0.0 if outputs.classes is None else outputs.classes[0]
-    )
-    options: dict[str, Any] = {"member_weights": weights[weights > 0]}
-    if outputs.classes is None:
-        mean = Pool.from_values(answers, y, **options).predict()
+    # A pool needs labels, but they play no part in a prediction.
+    classes = outputs.classes
+    y = np.full(shape[:1] + outputs.row_shape, 0.0 if classes is None else classes[0])
+    weights = weights[weights > 0]
+    if classes is None:
+        mean = Pool.from_values(answers, y, member_weights=weights).predict()
         if check and outputs.quantiles is not None:
-            check_scales(given, dict(zip(outputs.names, outputs.quantiles, strict=True)), names)
+            check_scales(given, dict(zip(outputs.names, outputs.quantiles, strict=True)), used)
         return mean
     if not outputs.are_probabilities:
         _check_are_labels(answers, y.ndim)
-        return Pool(answers, y, classes=outputs.classes, **options).predict()
-    mean = Pool.from_probabilities(answers, y, classes=outputs.classes, **options).predict_proba()
+        return Pool(answers, y, classes=classes, member_weights=weights).predict()
+    pool = Pool.from_probabilities(answers, y, classes=classes, member_weights=weights)
+    mean = pool.predict_proba()
     return mean if mean.ndim == len(shape) else mean[:, -1]
 
 
-def _check_are_labels(answers: dict[str, Any], ndim: int) -> None:
+def _check_shapes(answers: Mapping[str, ArrayLike]) -> tuple[int, ...]:
+    """Return the shape of the first member's predictions, if all members have its rows."""
+    first = next(iter(answers))
+    shape = np.shape(answers[first])
+    if not shape or not shape[0]:
+        raise ValueError(f"predictions needs a row or more for each member; got shape {shape}.")
+    for name, answer in answers.items():
+        if np.shape(answer)[:1] != shape[:1]:
+            raise ValueError(
+                "Every member of predictions must answer for the same rows; "
+                f"{name!r} has shape {np.shape(answer)}, and {first!r} has {shape}."
+            )
+    return shape
+
+
+def _check_are_labels(answers: Mapping[str, ArrayLike], ndim: int) -> None:
     """Refuse probabilities, for which weights that were fitted to votes can be far from right."""
     for name, answer in answers.items():
         array = np.asarray(answer)
@@ -75,20 +86,10 @@ def _check_are_labels(answers: dict[str, Any], ndim: int) -> None:
             )
 
 
-def _by_name(predictions: Any, names: tuple[str, ...]) -> dict[str, Any]:
+def _by_name(predictions: Any, names: tuple[str, ...]) -> dict[str, ArrayLike]:
+    """Return each member's predictions, from any of the forms that `Blend.apply` takes."""
     if hasattr(predictions, "columns"):
-        headings = predictions.columns
-        if headings.astype(str).isin(names).any():
-            if not headings.is_unique:
-                raise ValueError("predictions repeats a heading; give each member one column.")
-            predictions = dict(predictions.items())
-        elif headings.dtype.kind in "iu" or predictions.index.astype(str).isin(names).any():
-            predictions = align_members("predictions", predictions.T, names).to_numpy().T
-        else:
-            raise ValueError(
-                f"No column of predictions is named after a member, such as {names[0]!r}. "
-                "Rename them, or use .to_numpy().T to match by position."
-            )
+        predictions = _split_frame(predictions, names)
     if isinstance(predictions, Mapping):
         return {str(name): answer for name, answer in predictions.items() if str(name) in names}
     if isinstance(predictions, str) or not hasattr(predictions, "__len__"):
@@ -102,3 +103,18 @@ def _by_name(predictions: Any, names: tuple[str, ...]) -> dict[str, Any]:
             f"first axis; got {len(predictions)}. A dict by name needs only those in the blend."
         )
     return dict(zip(names, predictions, strict=True))
+
+
+def _split_frame(frame: "pd.DataFrame", names: tuple[str, ...]) -> dict | np.ndarray:
+    """Return a frame's members, by name if the headings have names and otherwise in order."""
+    headings = frame.columns
+    if headings.astype(str).isin(names).any():
+        if not headings.is_unique:
+            raise ValueError("predictions repeats a heading; give each member one column.")
+        return dict(frame.items())
+    if headings.dtype.kind in "iu" or frame.index.astype(str).isin(names).any():
+        return align_members("predictions", frame.T, names).to_numpy().T
+    raise ValueError(
+        f"No column of predictions is named after a member, such as {names[0]!r}. "
+        "Rename them, or use .to_numpy().T to match by position."
+    )

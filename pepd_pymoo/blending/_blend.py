@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from itertools import compress
 from numbers import Real
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -27,10 +27,14 @@ if TYPE_CHECKING:
     import pandas as pd
     from sklearn.model_selection import BaseCrossValidator
 
-NEGLIGIBLE = 0.05  # of one row's share of the error. Chance alone gains about 1 for each member.
+# A gain is negligible below this fraction of one row's share of the error. By chance alone, each
+# further member gains about one such share.
+NEGLIGIBLE = 0.05
 
 
 class Budget(NamedTuple):
+    """The limits that a user set on a blend."""
+
     max_size: int | None = None
     max_cost: float | None = None
 
@@ -55,7 +59,7 @@ class Blend:
     index : int
         Its place in `front` and `points`.
     left_out : tuple of str
-        The members that the check named. They have no weight at any point.
+        The members that look reversed, leaked or on another scale. No point gives them weight.
     """
 
     metric: MeasureLike
@@ -63,12 +67,12 @@ class Blend:
     _front: Front
     _outputs: Outputs
     left_out: tuple[str, ...] = ()
-    _settings: Settings | None = None  # lost in a pickle
-    _budget: Budget | None = None  # that picked it, if any did
+    _settings: Settings | None = None  # None after pickling
+    _budget: Budget | None = None  # the limits that picked this point, if any did
 
     @property
     def weights(self) -> np.ndarray:
-        """One for each member of the pool. They are non-negative and sum to 1."""
+        """A weight for each member of the pool. They are non-negative and sum to 1."""
         return np.asarray(self._front.weights)[self.index].copy()
 
     @property
@@ -80,6 +84,7 @@ class Blend:
 
     @property
     def size(self) -> int:
+        """The number of members that have weight."""
         return int(np.count_nonzero(self.weights))
 
     @property
@@ -122,8 +127,8 @@ class Blend:
         check_same_members("held_out", held_out, front.names)
         if isinstance(self.metric, GramError):
             raise ValueError("A GramError has no rows, so it cannot score another pool.")
-        unseen = WeightedError(held_out, error_of(self.metric, held_out.is_regression))
-        errors = np.array([unseen(weights) for weights in np.asarray(front.weights)])
+        error = WeightedError(held_out, error_of(self.metric, held_out.is_regression))
+        errors = np.array([error(weights) for weights in np.asarray(front.weights)])
         return replace(front, scores=front.scores | {"held_out_error": errors})
 
     def at(self, max_size: int | None = None, max_cost: float | None = None) -> Self:
@@ -162,30 +167,36 @@ class Blend:
             )
         if isinstance(self.metric, GramError):
             raise ValueError("A GramError has no rows to split into folds. Blend by a named error.")
-        pool, costs, budget, seed = self._settings
-        # A fold has fewer rows than the check had, and might not show the same faults.
-        is_sound = ~np.isin(pool.names, self.left_out)
-        is_rival = is_sound.copy()
-        for each in budget, self._budget:
-            if each and each.max_cost is not None:
-                is_rival &= np.asarray(costs) <= each.max_cost * SLACK
-        table = []
-        for fold, (train, test) in enumerate(split_rows(pool, cv, groups, seed)):
-            try:
-                problem = _problem(pool.take_rows(train), self.metric, budget.max_size, costs)
-                unseen = WeightedError(pool.take_rows(test), problem.measures["error"])
-            except ValueError as error:
-                message = f"Fold {fold} cannot be scored; try fewer folds. {error}"
-                raise ValueError(message) from None
-            front = find_front(problem, is_sound, budget.max_cost, seed)
-            weights = np.asarray(front.weights)[_pick(front, train.size, self._budget)]
-            member = np.where(is_rival, problem._weighted_error().alone(), np.inf).argmin()
-            alone = unseen(1.0 * (np.arange(pool.n_members) == member))
-            table.append((np.count_nonzero(weights), unseen(weights), pool.names[member], alone))
+        folds = split_rows(self._settings.pool, cv, groups, self._settings.seed)
+        table = [self._score_fold(self._settings, *numbered) for numbered in enumerate(folds)]
         columns = ["size", "error", "best_member", "best_member_error"]
         return pd.DataFrame(table, columns=columns).rename_axis("fold")
 
-    def apply(self, predictions: Any, *, check: bool = True) -> np.ndarray:
+    def _score_fold(
+        self, settings: Settings, number: int, fold: Fold
+    ) -> tuple[int, float, str, float]:
+        """Return one row of the table of `cross_validate`."""
+        pool, costs, budget, seed = settings
+        train, test = fold
+        try:
+            problem = _problem(pool.take_rows(train), self.metric, budget.max_size, costs)
+            test_error = WeightedError(pool.take_rows(test), problem.measures["error"])
+        except ValueError as error:
+            raise ValueError(f"Fold {number} cannot be scored; try fewer folds. {error}") from None
+        # The check is not repeated, since a fold's fewer rows might not show the same faults.
+        is_sound = ~np.isin(pool.names, self.left_out)
+        front = find_front(problem, is_sound, budget.max_cost, seed)
+        weights = np.asarray(front.weights)[_pick(front, train.size, self._budget)]
+
+        is_allowed = is_sound.copy()
+        for limits in budget, self._budget:
+            if limits and limits.max_cost is not None:
+                is_allowed &= np.asarray(costs) <= limits.max_cost * SLACK
+        best = np.where(is_allowed, problem._weighted_error().alone(), np.inf).argmin()
+        best_error = test_error(1.0 * (np.arange(pool.n_members) == best))
+        return int(np.count_nonzero(weights)), test_error(weights), pool.names[best], best_error
+
+    def apply(self, predictions: object, *, check: bool = True) -> np.ndarray:
         """Blend the members' predictions for new rows. The result is shaped like one member's.
 
         `predictions` takes the forms that a `Pool` does, or is a frame with a column per member.
@@ -253,21 +264,32 @@ def blend(
     """
     check_pool("pool", pool)
     if error is None:
-        error = "squared" if pool.is_regression else "log_loss" if pool.is_soft else "brier"
+        error = _default_error(pool)
     problem = _problem(pool, error, max_size, costs)
     budget = _read_budget(max_size, max_cost)
     if max_cost is not None and costs is None:
         raise ValueError("max_cost needs costs=..., a number for each member.")
     seed = None if random_state is None else check_count("random_state", random_state, minimum=0)
-    is_faulty, findings = check_members(pool) if check else (np.zeros(pool.n_members, bool), [])
-    for finding in findings:
-        warnings.warn(finding, stacklevel=3)  # past np.errstate
+    is_faulty = np.zeros(pool.n_members, bool)
+    if check:
+        is_faulty, findings = check_members(pool)
+        for finding in findings:
+            warnings.warn(finding, stacklevel=3)  # np.errstate adds a level.
     front = find_front(problem, ~is_faulty, budget.max_cost, seed)
-    left_out = tuple(compress(pool.names, is_faulty))
-    settings = Settings(pool, problem.costs, budget, seed)
     return Blend(
-        error, _pick(front, pool.n_samples), front, Outputs.of(pool, check), left_out, settings
+        metric=error,
+        index=_pick(front, pool.n_samples),
+        _front=front,
+        _outputs=Outputs.of(pool, check),
+        left_out=tuple(compress(pool.names, is_faulty)),
+        _settings=Settings(pool, problem.costs, budget, seed),
     )
+
+
+def _default_error(pool: Pool) -> str:
+    if pool.is_regression:
+        return "squared"
+    return "log_loss" if pool.is_soft else "brier"
 
 
 def _problem(

@@ -6,63 +6,91 @@ from pepd_pymoo.objectives.fitting._expansions import BLOCK_ENTRIES
 from pepd_pymoo.objectives.fitting._mixture import Mixture
 from pepd_pymoo.objectives.terms._gram import gram_of
 
-LEAST_GAP = 1e-9
-CLOSE = 0.03  # of the rows: the unit of a lead in rank
-WANTED_LEAD = 3.0  # in that unit. The more, the bolder the model.
-PAIRS_PER_ROW, MOST_PAIRS = 20, 400_000
+LEAST_GAP = 1e-9  # keeps divisors above 0
+RANK_UNIT = 0.03  # Differences in rank are measured in this share of the rows.
+WANTED_LEAD = 3.0  # how many such units a positive should gain. More makes the steps larger.
+PAIRS_PER_ROW = 20
+MOST_PAIRS = 400_000
 
 
 def fisher_matrix(rows: Mixture) -> tuple[np.ndarray, np.ndarray]:
-    """Return the scatter of scores within the classes, and each member's gap between their means.
+    """Return the matrix of Fisher's discriminant, and each member's gap between the class means.
 
-    The scatter is in units of the gaps, so calibration matters no more than it does to the AUC.
-    Weights found on it are to be divided by the gaps. A member without a gap gets a tiny one.
+    The matrix is the scatter of the scores within the classes, in units of the gaps. So a member's
+    calibration matters no more than it does to the AUC. Divide the weights that minimise it by the
+    gaps. A member without a gap gets a tiny one.
     """
-    n, stakes = len(rows.outputs), rows.stakes.reshape(-1, rows.n_columns)
-    scores = rows.outputs.reshape(n, *stakes.shape)
-    positive, negative = stakes.clip(0), (-stakes).clip(0) / max(stakes.any(axis=0).sum(), 1)
-    sums = [np.einsum("mrc,rc->mc", scores, each) for each in (positive, negative)]
-    high, low = (
-        total / np.where(each.any(axis=0), each.sum(axis=0), 1)
-        for total, each in zip(sums, (positive, negative), strict=True)
-    )
+    n_members = len(rows.outputs)
+    signed_weights = rows.stakes.reshape(-1, rows.n_columns)  # above 0 for a positive
+    scores = rows.outputs.reshape(n_members, *signed_weights.shape)
+    positive = signed_weights.clip(0)
+    negative = (-signed_weights).clip(0) / max(signed_weights.any(axis=0).sum(), 1)
+    positive_sums, positive_means = _sums_and_means(scores, positive)
+    negative_sums, negative_means = _sums_and_means(scores, negative)
 
     def residuals(at: slice) -> np.ndarray:
-        block = scores[:, at] - np.where(stakes[at] > 0, high[:, None], low[:, None])
+        means = np.where(signed_weights[at] > 0, positive_means[:, None], negative_means[:, None])
+        block = scores[:, at] - means
         block *= np.sqrt(positive[at] + negative[at])
         return block
 
-    gaps = (sums[0] - sums[1]).sum(axis=1)
-    scatter = gram_of(residuals, n, len(stakes), rows.n_columns, entries=BLOCK_ENTRIES)
+    gaps = (positive_sums - negative_sums).sum(axis=1)
+    scatter = gram_of(residuals, n_members, len(positive), rows.n_columns, entries=BLOCK_ENTRIES)
     scatter += np.diag(gaps < LEAST_GAP)
     gaps = gaps.clip(LEAST_GAP)
     return scatter / np.outer(gaps, gaps), gaps
 
 
-def pair_matrix(rows: Mixture, weights: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Return a model of the AUC of two classes around these weights.
+def _sums_and_means(scores: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the weighted sum and mean over the rows, for each member and class."""
+    sums = np.einsum("mrc,rc->mc", scores, weights)
+    return sums, sums / np.where(weights.any(axis=0), weights.sum(axis=0), 1)
 
-    Only a positive and a negative of nearly equal rank can change places. The model rewards a
-    sample of such pairs for the positive's lead in rank, as long as it does not change too much.
+
+def pair_matrix(rows: Mixture, weights: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Return a quadratic approximation of the AUC of two classes, around these weights.
+
+    After a small step, only a positive and a negative of nearly equal rank can change places. On a
+    sample of such pairs, the approximation asks that the positive gain WANTED_LEAD in rank.
     """
-    scores, n_rows = weights @ rows.outputs, rows.stakes.size
-    order, ranks = np.argsort(scores), np.empty(n_rows, np.intp)
-    ranks[order], reach = np.arange(n_rows), max(int(CLOSE * n_rows), 2)
-    count = min(PAIRS_PER_ROW * n_rows, MOST_PAIRS)
-    first, second = (
-        np.repeat(np.arange(n_rows), rng.multinomial(count, odds / odds.sum()))
-        for odds in (rows.stakes.clip(0), (-rows.stakes).clip(0))
-    )
-    rng.shuffle(second)
-    close = np.abs(ranks[first] - ranks[second]) < 4 * reach
-    first, second = first[close], second[close]
-    middle = (ranks[first] + ranks[second]) // 2
-    low, high = (middle - reach).clip(0), (middle + reach).clip(max=n_rows - 1)
-    slopes = (high - low) / reach / (scores[order[high]] - scores[order[low]] + LEAST_GAP)
-    roots = 1 / np.cosh((ranks[first] - ranks[second]) / reach / 2)  # of a sigmoid's slope
+    scores = weights @ rows.outputs
+    n_rows = scores.size
+    order = np.argsort(scores)
+    ranks = np.empty(n_rows, np.intp)
+    ranks[order] = np.arange(n_rows)
+    unit = max(int(RANK_UNIT * n_rows), 2)
+
+    positives, negatives = _sample_pairs(rows.stakes, rng)
+    is_close = np.abs(ranks[positives] - ranks[negatives]) < 4 * unit
+    positives = positives[is_close]
+    negatives = negatives[is_close]
+
+    # Near each pair, this slope turns a difference in score into one in rank.
+    middle = (ranks[positives] + ranks[negatives]) // 2
+    low = (middle - unit).clip(0)
+    high = (middle + unit).clip(max=n_rows - 1)
+    slopes = (high - low) / unit / (scores[order[high]] - scores[order[low]] + LEAST_GAP)
+    # A pair counts as much as a sigmoid's slope at its distance. These are the square roots.
+    roots = 1 / np.cosh((ranks[positives] - ranks[negatives]) / unit / 2)
 
     def residuals(at: slice) -> np.ndarray:
-        leads = rows.outputs.take(first[at], axis=1) - rows.outputs.take(second[at], axis=1)
+        leads = rows.outputs.take(positives[at], axis=1) - rows.outputs.take(negatives[at], axis=1)
         return ((leads - weights @ leads) * slopes[at] - WANTED_LEAD) * roots[at]
 
-    return gram_of(residuals, weights.size, first.size, entries=BLOCK_ENTRIES)
+    return gram_of(residuals, weights.size, positives.size, entries=BLOCK_ENTRIES)
+
+
+def _sample_pairs(
+    signed_weights: np.ndarray, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the rows of positives and of negatives, drawn in proportion to their weights."""
+    n_rows = signed_weights.size
+    n_pairs = min(PAIRS_PER_ROW * n_rows, MOST_PAIRS)
+
+    def draw(weights: np.ndarray) -> np.ndarray:
+        return np.repeat(np.arange(n_rows), rng.multinomial(n_pairs, weights / weights.sum()))
+
+    positives = draw(signed_weights.clip(0))
+    negatives = draw((-signed_weights).clip(0))
+    rng.shuffle(negatives)
+    return positives, negatives

@@ -1,18 +1,18 @@
-"""Whether each member's predictions make sense against the labels, and later on new rows.
+"""Checks for members whose predictions are reversed, leaked or on another scale.
 
-The rule, with its measured false alarms in docs/benchmarks/blends.md: a member that knows
-something about the labels must point their way, lie on their scale, and not be flawless where the
-others are not.
+A member that knows something about the labels must correlate with them positively, lie on their
+scale, and not be flawless where the others err. docs/benchmarks/blends.md gives the measured rate
+of false alarms.
 """
 
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from pepd_pymoo._inputs._labels import show
-from pepd_pymoo._types import Floats
+from pepd_pymoo._types import Bools, Floats, Index
 from pepd_pymoo.pool import Pool
 from pepd_pymoo.pool._answers import check_values
 from pepd_pymoo.pool._pool import row_weights
@@ -21,57 +21,60 @@ from pepd_pymoo.pool._scale import (
     CLOSELY,
     LEAST_DISTINCT,
     OTHER_SCALE,
-    Flags,
     correlate,
     scale_sides,
 )
 
-Cells = NDArray[np.intp] | slice
+Cells = Index | slice  # some entries of the pool's y
 
-MOST_CELLS = 4000
-WORSE_THAN_GUESS = 1.1  # times its squared error
-EXACT = 1e-3  # of the labels' standard deviation
-FLAWLESS = 0.01  # of the rows that a constant guess misses, in regression
-FLAWED = 0.1  # of those rows
-LEAK_LEAD = 20  # times as many misses
+MOST_CELLS = 4000  # The checks look at a sample of this size.
+WORSE_THAN_GUESS = 1.1  # A reversed member has this many times a constant's squared error.
+EXACT = 1e-3  # A value within this many standard deviations of its label is a hit.
+# These two are shares of the rows that the best constant guess misses.
+FLAWLESS = 0.01  # A regressor that misses no more may have seen the labels.
+FLAWED = 0.1  # It is only suspect if the other members miss at least this share.
+LEAK_LEAD = 20  # They must also miss this many times as many rows as it does.
 N_QUANTILES = 32
 QUANTILE_ROWS = 512  # These give quantiles that are good enough to tell a factor of three.
 SKIP_CHECK = "give check=False, or --no-check on the command line"
 
 
 @np.errstate(all="ignore")  # A constant member has no correlation, and NaN passes no test.
-def check_members(pool: Pool) -> tuple[Flags, list[str]]:
+def check_members(pool: Pool) -> tuple[Bools, list[str]]:
     """Mark the members that show a fault, and return a sentence for each kind of fault.
 
     Raise a ValueError if no member that knows anything is free of faults.
     """
     cells = _sample(pool)
-    knows, backwards = np.zeros((2, pool.n_members), bool)
-    sides = np.zeros(pool.n_members)
+    is_informed = np.zeros(pool.n_members, bool)  # whether it predicts better than chance
+    is_reversed = np.zeros(pool.n_members, bool)
+    sides = np.zeros(pool.n_members)  # 1 for a member far above the labels, and -1 for far below
     for answers, truth in _columns(pool, cells):
         correlations = correlate(answers, truth)
-        evidence = correlations * len(truth) ** 0.5
-        knows |= evidence > BEYOND_CHANCE
-        # Out of fold, a member that knows nothing leans the wrong way too, but at no cost.
-        for member in np.flatnonzero(evidence < -BEYOND_CHANCE):
+        z_scores = correlations * len(truth) ** 0.5
+        is_informed |= z_scores > BEYOND_CHANCE
+        # Out of fold, a member that knows nothing leans the wrong way too, but its error is no
+        # worse than a constant's.
+        for member in np.flatnonzero(z_scores < -BEYOND_CHANCE):
             error = np.mean((answers[member] - truth) ** 2)
-            backwards[member] |= error > WORSE_THAN_GUESS * truth.var()
-    if pool.values is not None:  # There was one column.
-        sides = scale_sides(answers, truth, correlations) * ~backwards
-        sides *= knows | (abs(sides.mean()) == 1)
+            is_reversed[member] |= error > WORSE_THAN_GUESS * truth.var()
+    if pool.values is not None:  # In regression, the loop ran once.
+        sides = scale_sides(answers, truth, correlations) * ~is_reversed
+        # An uninformed member is only at fault if all members are off to the same side.
+        sides *= is_informed | (abs(sides.mean()) == 1)
     elif _are_measurements(pool, cells):
         raise ValueError(
             f"The members come close to the {pool.n_classes:,} classes but seldom hit them, as in "
             "regression. Use Pool.from_values, or --error squared on the command line. "
             f"If these are classes, {SKIP_CHECK}."
         )
-    sound = knows & ~backwards & (sides == 0)
+    sound = is_informed & ~is_reversed & (sides == 0)
     if not sound.any() and np.ptp(sides) == 2:
         sides[:] = 0  # Some are too high and others too low, which a blend of them mends.
-        sound = knows & ~backwards
+        sound = is_informed & ~is_reversed
     faults = {
         "on another scale than the labels. Undo any logarithm or change of unit": sides != 0,
-        "reversed: low where the labels are high. Check the classes or the sign": backwards,
+        "reversed: low where the labels are high. Check the classes or the sign": is_reversed,
         "all but flawless where the others err, as after a leak. Predict only rows that a model "
         "was not trained on": _is_too_good(pool, cells, sound),
     }
@@ -115,7 +118,8 @@ def check_scales(
     def has_moved(name: str) -> bool:
         return _differ_in_scale(quantiles_of(values[name][None])[0], quantiles[name])
 
-    if not (suspects := list(filter(has_moved, used))):
+    suspects = list(filter(has_moved, used))
+    if not suspects:
         return
     steady = np.array([own for name, own in values.items() if not has_moved(name)])
     if not len(steady):
@@ -123,8 +127,8 @@ def check_scales(
     rescaled = []
     for name in suspects:
         own = values[name]
-        # A slip keeps the order of the rows. A member that knows nothing of that order, such as a
-        # constant, has only failed to notice that the rows are unusual.
+        # A change of unit keeps the order of the rows. A steady member that does not share that
+        # order, such as a constant, may only have failed to notice that the rows are unusual.
         peers = steady[correlate(steady, own) * own.size**0.5 > BEYOND_CHANCE]
         if len(peers) and _differ_in_scale(own, np.median(peers, axis=0)):
             rescaled.append(name)
@@ -142,9 +146,10 @@ def _differ_in_scale(values: Floats, reference: Floats) -> bool:
     """Compare both ways, since values around 0 that are far too small only look cautious."""
     # On a narrow range of rows, an honest member may well vary a third as much as the others.
     widened = values.mean() + OTHER_SCALE * (values - values.mean())
-    in_step = np.ones(1)  # Both are known to rise together, however crooked the line.
-    pairs = (values, reference), (reference, widened)
-    return any(scale_sides(one[None], other, in_step)[0] for one, other in pairs)
+    correlations = np.ones(1)  # Both are known to rise together, even if not along a line.
+    if scale_sides(values[None], reference, correlations)[0]:
+        return True
+    return bool(scale_sides(reference[None], widened, correlations)[0])
 
 
 def _quartiles(values: Floats) -> str:
@@ -159,11 +164,11 @@ def _sample_rows(n_rows: int, most: int) -> Cells:
 
 
 def _sample(pool: Pool) -> Cells:
-    weights = row_weights(pool)
-    cells = np.flatnonzero(weights.repeat(pool.n_outputs))
+    """Return a sample of the cells whose rows have weight."""
+    cells = np.flatnonzero(row_weights(pool).repeat(pool.n_outputs))
     if len(cells) > MOST_CELLS:
         return cells[_sample_rows(len(cells), MOST_CELLS)]
-    return cells if len(cells) < pool.y.size else slice(None)  # which copies nothing
+    return cells if len(cells) < pool.y.size else slice(None)  # A slice copies nothing.
 
 
 def _columns(pool: Pool, cells: Cells) -> Iterator[tuple[Floats, Floats]]:
@@ -173,30 +178,40 @@ def _columns(pool: Pool, cells: Cells) -> Iterator[tuple[Floats, Floats]]:
     elif pool.positive is not None:
         yield pool.positive[:, cells], 1.0 * pool.truth[cells]
     else:
-        soft, truth = pool.probabilities, pool.truth[cells]
+        truth = pool.truth[cells]
         for code in np.flatnonzero(np.bincount(truth) > 1):
-            answers = 1.0 * (pool.votes[:, cells] == code) if soft is None else soft[:, cells, code]
+            if pool.probabilities is None:
+                answers = 1.0 * (pool.votes[:, cells] == code)
+            else:
+                answers = pool.probabilities[:, cells, code]
             yield answers, 1.0 * (truth == code)
 
 
 def _are_measurements(pool: Pool, cells: Cells) -> bool:
-    """Recognise many numbered classes that every member mostly misses, but some only narrowly."""
+    """Tell whether a pool of labels looks like a regression on whole numbers.
+
+    Then there are many classes, every member mostly misses, and some member's misses are close.
+    """
     if pool.is_soft or pool.classes.dtype.kind not in "iuf" or pool.n_classes < LEAST_DISTINCT:
         return False
-    numbers, y = 1.0 * pool.classes[pool.votes[:, cells]], 1.0 * pool.y[cells]
+    numbers = 1.0 * pool.classes[pool.votes[:, cells]]
+    y = 1.0 * pool.y[cells]
     misses = numbers != y
-    return bool((misses.mean(axis=1) > 0.5).all()) and any(
-        correlate(own[None, missed], y[missed])[0]
-        > max(CLOSELY, BEYOND_CHANCE / missed.sum() ** 0.5)
-        for own, missed in zip(numbers, misses, strict=True)
-    )
+    if (misses.mean(axis=1) <= 0.5).any():
+        return False
+    for predicted, missed in zip(numbers, misses, strict=True):
+        correlation = correlate(predicted[None, missed], y[missed])[0]
+        if correlation > max(CLOSELY, BEYOND_CHANCE / missed.sum() ** 0.5):
+            return True
+    return False
 
 
-def _is_too_good(pool: Pool, cells: Cells, sound: Flags) -> Flags:
+def _is_too_good(pool: Pool, cells: Cells, sound: Bools) -> Bools:
     """Mark a few members that miss next to no row, where the best other sound one misses many."""
     if pool.values is not None:
         truth = pool.y[cells]
-        values, margin = pool.values[:, cells], EXACT * np.std(truth)
+        values = pool.values[:, cells]
+        margin = EXACT * np.std(truth)
         wrong = (values > truth + margin) | (values < truth - margin)
     else:
         truth = pool.truth[cells]
@@ -205,10 +220,10 @@ def _is_too_good(pool: Pool, cells: Cells, sound: Flags) -> Flags:
         else:
             wrong = pool.votes[:, cells] != truth
     misses = np.array([np.count_nonzero(row) for row in wrong])  # faster than a sum
-    guessed = len(truth) - np.unique(truth, return_counts=True)[1].max()
+    misses_of_guess = len(truth) - np.unique(truth, return_counts=True)[1].max()
     # An honest classifier may get nearly every label right, but no regressor hits values exactly.
-    flawless = misses <= (FLAWLESS * guessed if pool.is_regression else 0)
-    rivals = misses[sound & ~flawless]
-    if len(rivals) < max(flawless.sum(), 1) or rivals.min() < FLAWED * guessed:
-        return np.zeros_like(flawless)
-    return flawless & (LEAK_LEAD * (misses + 1) <= rivals.min())
+    is_flawless = misses <= (FLAWLESS * misses_of_guess if pool.is_regression else 0)
+    others = misses[sound & ~is_flawless]
+    if len(others) < max(is_flawless.sum(), 1) or others.min() < FLAWED * misses_of_guess:
+        return np.zeros_like(is_flawless)
+    return is_flawless & (LEAK_LEAD * (misses + 1) <= others.min())
