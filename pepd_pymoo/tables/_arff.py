@@ -1,8 +1,9 @@
-"""From Weka's ARFF to the text of a table."""
+"""Converts Weka's ARFF to CSV."""
 
 import csv
 import io
 import re
+from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
 
@@ -21,18 +22,30 @@ _SIMPLE_ATTRIBUTE = re.compile(
 
 
 def arff_as_csv(path: Path, text: bytes) -> tuple[bytes, list[str]]:
-    """Return an ARFF file as CSV with each row on its own line number, and its nominal columns."""
+    """Return an ARFF file as CSV, and the names of its nominal columns.
+
+    Each row stays on its line number, so that messages point to the right line of the file.
+    """
     lines = text.decode().split("\n")
-    line, out = 0, io.StringIO()
+    line = 0  # the number of the last line that the parser has taken
+
+    def feed_parser() -> Iterator[str]:
+        nonlocal line
+        for each in lines:
+            line += 1
+            yield _simplify(each)
+
+    out = io.StringIO()
+    writer = csv.writer(out, lineterminator="\n")
     try:
-        numbered = ((line := number) and _plain(each) for number, each in enumerate(lines, 1))
-        table = arff.load(numbered, return_type=arff.DENSE_GEN)
-        check_limit(path, len(lines) * len(table["attributes"]), MAX_CELLS, "cells")
-        written, writer = 0, csv.writer(out, lineterminator="\n")
-        for row in chain([[name for name, _ in table["attributes"]]], table["data"]):
-            out.write("\n" * (line - written - 1))
+        table = arff.load(feed_parser(), return_type=arff.DENSE_GEN)
+        names = [name for name, _ in table["attributes"]]
+        check_limit(path, len(lines) * len(names), MAX_CELLS, "cells")
+        n_written = 0
+        for row in chain([names], table["data"]):
+            out.write("\n" * (line - n_written - 1))
             writer.writerow(str(x).removesuffix(".0") if isinstance(x, float) else x for x in row)
-            written = line
+            n_written = line
     except TableError:
         raise
     except (arff.ArffException, OverflowError, ValueError) as error:
@@ -42,12 +55,14 @@ def arff_as_csv(path: Path, text: bytes) -> tuple[bytes, list[str]]:
     return out.getvalue().encode(), nominal
 
 
-def _plain(line: str) -> str:
+def _simplify(line: str) -> str:
     """Spell a line so that liac-arff reads it as Weka does.
 
     The library cuts fractions off an `integer`, and knows no dates, tabs or trailing comments.
     """
-    line = (_COMMENT.sub(r"\1", line) if "%" in line else line).strip()
+    if "%" in line:
+        line = _COMMENT.sub(r"\1", line)
+    line = line.strip()
     if line.startswith("@"):
         line = " ".join(line.split(maxsplit=1))
         if attribute := _SIMPLE_ATTRIBUTE.fullmatch(line):

@@ -1,4 +1,4 @@
-"""A column of cells that can name the place of each."""
+"""A column of a file, which can tell where each of its cells stands."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -18,35 +18,47 @@ MAX_DISTINCT = 5_000_000
 
 @dataclass(eq=False)
 class Column:
-    """Arrow's arrays pass to NumPy through DLPack, since `to_numpy` would load pandas."""
+    """The cells of one column. Most readers convert its distinct `texts` and index by `codes`.
+
+    Arrow's arrays pass to NumPy through DLPack, since `to_numpy` would load pandas.
+    """
 
     path: Path
     name: str
-    place: str
+    place: str  # for messages, as in "column 3 ('age')"
     cells: pa.ChunkedArray
-    locate: Callable[[int], str]  # from a row's index to its place
+    locate: Callable[[int], str]  # turns a row's index into a place, such as "line 12"
     separator: str = ","
-    is_nominal: bool = False  # The file declares its levels, so each text is one.
+    is_nominal: bool = False  # whether the file declares the categories, as ARFF does
 
     @cached_property
-    def coded(self) -> tuple[NDArray[np.integer], pa.Array]:
-        """The rows as indices into the distinct cells, which are in order of appearance."""
-        coded = self.cells.combine_chunks().dictionary_encode()
-        indices = np.from_dlpack(coded.indices).astype(np.min_scalar_type(len(coded.dictionary)))
-        return indices, coded.dictionary
+    def _encoded(self) -> tuple[NDArray[np.integer], pa.Array]:
+        encoded = self.cells.combine_chunks().dictionary_encode()
+        dtype = np.min_scalar_type(len(encoded.dictionary))
+        return np.from_dlpack(encoded.indices).astype(dtype), encoded.dictionary
+
+    @property
+    def distinct(self) -> pa.Array:
+        """The distinct cells, in order of appearance."""
+        return self._encoded[1]
+
+    @property
+    def codes(self) -> NDArray[np.integer]:
+        """Each row's index into `distinct` and `texts`."""
+        return self._encoded[0]
 
     @cached_property
     def texts(self) -> list[str]:
-        """The distinct cells, tidied."""
-        if len(self.coded[1]) > MAX_DISTINCT:
+        """The distinct cells as tidied text."""
+        if len(self.distinct) > MAX_DISTINCT:
             raise self.refusal(f"it passes the limit of {MAX_DISTINCT:,} different texts.")
-        return [tidy(str(cell)) for cell in self.coded[1].to_pylist()]
+        return [tidy(str(cell)) for cell in self.distinct.to_pylist()]
 
     def text(self, row: int | np.integer) -> str:
         return tidy(str(self.cells[int(row)].as_py()))
 
     def row_texts(self) -> NDArray[np.object_]:
-        return np.array(self.texts, object)[self.coded[0]]
+        return np.array(self.texts, object)[self.codes]
 
     def take(self, rows: NDArray[np.integer]) -> Self:
         """Return these rows, which keep their places in the file."""
@@ -56,6 +68,6 @@ class Column:
     def refusal(self, problem: str, at: int | np.integer | str | None = None) -> TableError:
         """Return an error about the column, about a row, or about the first cell with a text."""
         if isinstance(at, str):
-            at = (self.coded[0] == self.texts.index(at)).argmax()
+            at = (self.codes == self.texts.index(at)).argmax()
         row = [] if at is None else [self.locate(int(at))]
         return refusal(self.path, problem, *row, self.place)

@@ -1,31 +1,29 @@
 """A data set: the target, and numeric and categorical features."""
 
-import re
 from collections.abc import Iterable
 from os import PathLike
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from pepd_pymoo._inputs._headings import fold
+from pepd_pymoo._types import Floats
 from pepd_pymoo.tables._column import Column
-from pepd_pymoo.tables._labels import GAP_WORDS, as_array, has_text, read_target
-from pepd_pymoo.tables._messages import leave_out, quote
-from pepd_pymoo.tables._numbers import MANY, Numbers, check_not_id, check_target, read_numbers
+from pepd_pymoo.tables._labels import GAP_WORDS, has_text, label_array
+from pepd_pymoo.tables._numbers import read_numbers
+from pepd_pymoo.tables._slips import check_categories, check_not_id, check_texts_among_numbers
 from pepd_pymoo.tables._table import Table
+from pepd_pymoo.tables._target import target_labels, target_values
 
 if TYPE_CHECKING:
     import pandas as pd
-
-_AMOUNT = re.compile(r"[-+(]?([$€£¥]?)\s?(-?\d[\d.,]*)\)?\s?((?:[^\W\d]|[%°$€£¥]).*)?")
 
 
 class Dataset(NamedTuple):
     """Features of dtype float64 or category, with NaN where missing, and the target."""
 
     X: "pd.DataFrame"
-    y: NDArray[Any]
+    y: np.ndarray
 
 
 def read_dataset(
@@ -62,55 +60,46 @@ def read_dataset(
     import pandas as pd
 
     table = Table(path, target, ignore, encoding)
-    truth, columns = table.column(target, "--target"), table.others(target)
+    truth = table.column(target, "--target")
+    columns = table.others(target)
     if regression:
         *numbers, y = read_numbers([*columns, truth])
-        y = check_target(truth, y)
+        y = target_values(truth, y)
     else:
-        labels, numbers = read_target(truth), read_numbers(columns)
-        y = as_array(labels, has_text(labels))[truth.coded[0]]
-    features: dict[str, Any] = {}
+        labels = target_labels(truth)
+        y = label_array(labels, has_text(labels))[truth.codes]
+        numbers = read_numbers(columns)
+    features: dict[str, Floats | pd.Categorical] = {}
     for column, values in zip(columns, numbers, strict=True):
         if not column.is_nominal and _is_numeric(column, values):
             check_not_id(column, values)
             features[column.name] = values
         else:
-            features[column.name] = pd.Categorical(_categories(column)).take(column.coded[0])
+            features[column.name] = pd.Categorical(_categories(column)).take(column.codes)
     return Dataset(pd.DataFrame(features), y)
 
 
-def _is_numeric(column: Column, values: Numbers) -> bool:
-    """Tell numbers from categories, and refuse numbers with a few texts among them."""
+def _is_numeric(column: Column, values: Floats) -> bool:
+    """Tell whether every cell holds a number or a missing value."""
     is_number = ~np.isnan(values)
-    if is_number.all() or not is_number.any():
-        return bool(is_number.any()) or {"", "?", "na", "nan"}.issuperset(map(fold, column.texts))
-    is_gap = np.array([(text.casefold() or "?") in GAP_WORDS for text in column.texts])
-    if not (strays := ~is_number & ~is_gap[column.coded[0]]).any():
+    if is_number.all():
         return True
-    text, example = column.text(strays.argmax()), column.text(is_number.argmax())
-    if re.fullmatch(r"[-+]?\d*[.,]\d+", text):
-        fix = "Use either decimal points or decimal commas"
-    elif is_number.sum() >= 9 * strays.sum() or np.unique(values[is_number]).size > MANY:
-        fix = "Correct it, or empty the cell if the value is missing"
-    else:
-        return False  # codes such as 2, 3, 4 and "5more"
-    problem = f"{quote(text)} stands among numbers such as {quote(example)}. {fix}"
-    raise column.refusal(f"{problem}, or {leave_out(column.name)}.", text)
+    if not is_number.any():
+        return {"", "?", "na", "nan"}.issuperset(map(fold, column.texts))
+    is_gap = np.array([not text or text.casefold() in GAP_WORDS for text in column.texts])
+    is_text = ~is_number & ~is_gap[column.codes]
+    if not is_text.any():
+        return True
+    check_texts_among_numbers(column, values, is_text)
+    return False
 
 
 def _categories(column: Column) -> list[str | None]:
-    """Return the category of each text. Beside empty cells or "?", "NA" is a name and no gap."""
-    words_are_names = column.is_nominal or {"", "?"} & set(column.texts)
-    gaps = {"", "?"} if words_are_names else GAP_WORDS - {"none", "-", "."}
-    names = [None if text.casefold() in gaps else text for text in column.texts]
-    filled = list(dict.fromkeys(filter(None, names)))
-    amounts = [m for text in filled if (m := _AMOUNT.fullmatch(text)) and (m[1] or m[3])]
-    is_measured = len({m[2] for m in amounts}) > MANY or any(not m[2].isdigit() for m in amounts)
-    has_unit = len(amounts) > 0.8 * len(filled) and len({m[3] for m in amounts}) <= 3
-    if is_measured and has_unit and not column.is_nominal:
-        text, problem = amounts[0][0], "is a number with a unit. Save plain numbers"
-    elif len(filled) > max(MANY, 0.9 * len(column.cells)):
-        text, problem = filled[0], "is one of ever new texts, like ids, dates or notes. Recode it"
-    else:
-        return names
-    raise column.refusal(f"{quote(text)} {problem}, or {leave_out(column.name)}.", text)
+    """Return the category of each distinct text, or None for a missing value."""
+    gaps = {"", "?"}
+    # Where missing values are marked in these ways, a word such as "NA" is a category.
+    if not column.is_nominal and gaps.isdisjoint(column.texts):
+        gaps = set(GAP_WORDS) - {"none", "-", "."}
+    categories = [None if text.casefold() in gaps else text for text in column.texts]
+    check_categories(column, list(dict.fromkeys(filter(None, categories))))
+    return categories

@@ -25,10 +25,10 @@ class Header(NamedTuple):
     start: int
     stop: int
     separator: str
-    names: list[str]  # up to the last that is not empty
+    names: list[str]  # without the empty ones at the end
 
     def find(self, name: str) -> list[int]:
-        """Return the positions of the columns called `name`, or else so called in another case."""
+        """Return the positions of the columns called `name`, ignoring case if none is exact."""
         name = tidy(str(name))
         folded = name.casefold()
         alike = [i for i, own in enumerate(self.names) if own.casefold() == folded]
@@ -41,15 +41,20 @@ def tidy(cell: str) -> str:
 
 
 def find_header(path: Path, text: bytes, key: str | None) -> Header:
-    """Return the first of the widest lines that name the column `key`, or of all if none does."""
-    lines = list(islice(_readings(path, text, key), MAX_TITLE_LINES))
+    """Return the widest line that has a column called `key`. Any lines above it are a title.
+
+    If no line has that column, the header is the first line or one that follows an empty line.
+    """
+    lines = list(islice(_candidates(path, text, key), MAX_TITLE_LINES))
     if not lines:
         raise refusal(path, "the file is empty. It needs a header and at least one row.")
-    keyed = [line for line in lines if key and line.find(key)]
-    # Unless it names the key, only an empty line sets a header off from a title.
-    set_off = lines[:1] + [below for above, below in pairwise(lines) if above.stop < below.start]
-    header = max(keyed or set_off, key=lambda line: len(line.names))
-    for title in lines[: lines.index(header)] if header not in set_off else ():
+    with_key = [line for line in lines if key and line.find(key)]
+    after_gap = [below for above, below in pairwise(lines) if above.stop < below.start]
+    block_starts = [lines[0], *after_gap]
+    header = max(with_key or block_starts, key=lambda line: len(line.names))
+    if header in block_starts:
+        return header
+    for title in lines[: lines.index(header)]:
         is_as_full = sum(map(bool, title.names)) >= sum(map(bool, header.names))
         if is_as_full and title.separator == header.separator:
             problem = (
@@ -60,11 +65,17 @@ def find_header(path: Path, text: bytes, key: str | None) -> Header:
     return header
 
 
-def _readings(path: Path, text: bytes, key: str | None) -> Iterator[Header]:
-    """Yield each line with text as if it were the header."""
-    stop, file = 0, io.BytesIO(text)
+def _candidates(path: Path, text: bytes, key: str | None) -> Iterator[Header]:
+    """Yield each line that is not blank as a header, split by the separator that suits it best."""
+
+    def merit(header: Header) -> tuple[bool, int]:
+        return bool(key and header.find(key)), len(header.names)
+
+    file = io.BytesIO(text)  # A quoted name may go on for several lines.
+    stop = 0
     for number, line in enumerate(io.BytesIO(text), 1):
-        start, stop = stop, stop + len(line)
+        start = stop
+        stop += len(line)
         check_limit(path, max(map(line.count, b",;\t")) + 1, MAX_COLUMNS, "columns")
         if _BLANK.fullmatch(line.decode()):
             continue
@@ -74,10 +85,10 @@ def _readings(path: Path, text: bytes, key: str | None) -> Iterator[Header]:
         for separator in ",;\t":
             file.seek(start)
             reader = csv.reader(map(bytes.decode, file), delimiter=separator, skipinitialspace=True)
-            with suppress(csv.Error):  # One endless cell, as under the wrong separator.
+            with suppress(csv.Error):  # The wrong separator can make one endless cell.
                 names = list(map(tidy, next(reader)))
                 while names and not names[-1]:
                     names.pop()
                 headers.append(Header(number, start, file.tell(), separator, names))
         if headers:
-            yield max(headers, key=lambda own: (bool(key and own.find(key)), len(own.names)))
+            yield max(headers, key=merit)

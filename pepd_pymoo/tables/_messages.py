@@ -1,4 +1,4 @@
-"""How a refusal names its place and quotes the file's text."""
+"""The error for a bad file, and the parts of its messages."""
 
 import shlex
 from collections.abc import Sequence
@@ -10,6 +10,7 @@ class TableError(ValueError):
 
 
 def refusal(path: Path, problem: str, *place: str) -> TableError:
+    """Return an error that begins with the file and the place in it."""
     name = str(path) if str(path).isprintable() else repr(str(path))
     return TableError(f"{', '.join([name, *place])}: {problem}")
 
@@ -25,5 +26,6 @@ def listing(texts: Sequence[object]) -> str:
 
 
 def leave_out(name: str) -> str:
+    """Return the advice to ignore a column, as it would be typed in a shell."""
     typed = shlex.quote(name) if name.isprintable() else quote(name)
     return f"leave the column out with --ignore {typed}"

@@ -4,49 +4,59 @@ import re
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
+from pepd_pymoo._types import Floats
 from pepd_pymoo.tables._column import Column
-from pepd_pymoo.tables._messages import leave_out, quote
+from pepd_pymoo.tables._messages import quote
 
-Numbers = NDArray[np.float64]
-MANY = 10  # More distinct values than this are unlikely to be codes, or distinct by chance.
+# These may group thousands under either decimal mark.
 _SPACERS = " '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{RIGHT SINGLE QUOTATION MARK}"
-_ID_NAME = re.compile(r"(?i:(.*[\W_])?(id|index|idx|row|no\.?|nr\.?|#))|.*[a-z]I[Dd]")
 
 
-def read_numbers(columns: Sequence[Column]) -> list[Numbers]:
-    """Return the values of one file's columns, with NaN where a cell holds no finite number."""
-    is_large = len(columns) > 1 and len(columns) * len(columns[0].cells) > 100_000
-    with ThreadPoolExecutor(pa.cpu_count()) as threads:
-        readings = list((threads.map if is_large else map)(_readings, columns))
-    proven = {mark for own in readings if len(own) == 1 for mark in own}
-    return [_settle(*pair, proven) for pair in zip(columns, readings, strict=True)]
+def read_numbers(columns: Sequence[Column]) -> list[Floats]:
+    """Return the values of one file's columns, with NaN where a cell holds no finite number.
+
+    The columns are read together, since one of them may prove the decimal mark of another.
+    """
+    if len(columns) > 1 and len(columns) * len(columns[0].cells) > 100_000:
+        with ThreadPoolExecutor(pa.cpu_count()) as threads:
+            readings = list(threads.map(_read_by_mark, columns))
+    else:
+        readings = list(map(_read_by_mark, columns))
+    proven = {mark for by_mark in readings if len(by_mark) == 1 for mark in by_mark}
+    return [
+        _choose_mark(column, by_mark, proven)
+        for column, by_mark in zip(columns, readings, strict=True)
+    ]
 
 
-def _readings(column: Column) -> dict[str, Numbers]:
-    """Return a column's values under each decimal mark that fits it best."""
-    with suppress(pa.ArrowInvalid):
-        values: Any = np.from_dlpack(column.cells.cast(pa.float64()).combine_chunks())
+def column_numbers(column: Column) -> Floats:
+    """Return the values of a column that is read by itself."""
+    return read_numbers([column])[0]
+
+
+def _read_by_mark(column: Column) -> dict[str, Floats]:
+    """Return a column's values under the decimal mark that reads most cells, or under both."""
+    with suppress(pa.ArrowInvalid):  # Arrow reads plain numbers much faster than our patterns do.
+        values: np.ndarray = np.from_dlpack(column.cells.cast(pa.float64()).combine_chunks())
         if column.cells.type != pa.string():
             return {".": np.where(np.isfinite(values), values, np.nan)}
         if np.isfinite(values).all():
-            # Neither 0.123 nor 1.2345 can have thousands. Nearly always the first rows hold one.
+            # In 0.123 or 1.2345 the point cannot mark thousands. The first rows mostly hold one.
             first = values[:1000].clip(-1e15, 1e15)
-            if (first != first.round(3) * (abs(first) >= 1)).any():
+            if np.where(abs(first) < 1, first != 0, first != first.round(3)).any():
                 return {".": values}
             if not pc.any(pc.match_substring(column.cells, ".")).as_py():
                 return {".": values, ",": values}
-    indices, cells = column.coded
-    cells = pc.utf8_trim_whitespace(cells.cast(pa.string()))
-    both = {".": _parse(cells, ".", ","), ",": _parse(cells, ",", ".")}
-    fewest = min(np.isnan(values).sum() for values in both.values())
-    return {mark: own[indices] for mark, own in both.items() if np.isnan(own).sum() == fewest}
+    cells = pc.utf8_trim_whitespace(column.distinct.cast(pa.string()))
+    parsed = {".": _parse(cells, ".", ","), ",": _parse(cells, ",", ".")}
+    n_unread = {mark: np.isnan(parsed[mark]).sum() for mark in parsed}
+    fewest = min(n_unread.values())
+    return {mark: parsed[mark][column.codes] for mark in parsed if n_unread[mark] == fewest}
 
 
 def is_fraction(text: str) -> bool:
@@ -65,7 +75,7 @@ def _pattern(mark: str, other: str) -> str:
 _NUMBERS = re.compile(_pattern(".", ","), re.ASCII), re.compile(_pattern(",", "."), re.ASCII)
 
 
-def _parse(cells: pa.Array, mark: str, other: str) -> Numbers:
+def _parse(cells: pa.Array, mark: str, other: str) -> Floats:
     fits = pc.match_substring_regex(cells, _pattern(mark, other))
     plain = pc.replace_substring_regex(cells.filter(fits), f"[{_SPACERS}{other}]", "")
     plain = pc.replace_substring(pc.replace_substring(plain, mark, "."), "\N{MINUS SIGN}", "-")
@@ -74,60 +84,46 @@ def _parse(cells: pa.Array, mark: str, other: str) -> Numbers:
     return np.where(np.isfinite(values), values, np.nan)
 
 
-def _settle(column: Column, readings: dict[str, Numbers], proven: set[str]) -> Numbers:
+def _choose_mark(column: Column, by_mark: dict[str, Floats], proven: set[str]) -> Floats:
     """Read values such as 1,234 by the decimal mark that the file's other columns prove."""
-    point, comma = readings.get("."), readings.get(",")
-    if point is None or comma is None or not (differ := abs(point - comma) > 0).any():
-        return next(iter(readings.values()))
+    if len(by_mark) == 1:
+        return next(iter(by_mark.values()))
+    point = by_mark["."]
+    comma = by_mark[","]
+    differ = abs(point - comma) > 0
+    if not differ.any():
+        return point
     if len(proven) == 1:
-        return readings[next(iter(proven))]
+        return by_mark[next(iter(proven))]
     row = differ.argmax()
     text = column.text(row)
-    # 1.169 beside a bare 950 suggests thousands, and 12.400 beside it does even among commas.
-    doubtful = (point == comma).any() and (column.separator != "," or any(comma[differ] % 10 == 0))
-    if "." in text and column.separator != ";" and not doubtful:
+    # Beside a bare 950, 1.169 may mean thousands. If commas separate the cells, that is only
+    # likely when some value ends in 0, as 12.400 does.
+    has_bare_number = (point == comma).any()
+    is_doubtful = has_bare_number and (column.separator != "," or any(comma[differ] % 10 == 0))
+    if "." in text and column.separator != ";" and not is_doubtful:
         return point
-    problem = f"{quote(text)} may mean {point[row]:g} or {comma[row]:g}. Save the numbers without"
-    raise column.refusal(f"{problem} thousands separators, or with four decimals.", row)
+    problem = f"{quote(text)} may mean {point[row]:g} or {comma[row]:g}."
+    fix = "Save the numbers without thousands separators, or with four decimals."
+    raise column.refusal(f"{problem} {fix}", row)
 
 
-def check_complete(column: Column, values: Numbers, fix: str) -> Numbers:
-    """Refuse a column in which some cell holds no number."""
-    if (gaps := np.isnan(values)).any():
-        text = column.text(row := gaps.argmax())
+def check_complete(column: Column, values: Floats, fix: str) -> Floats:
+    """Return the values, or refuse a column in which some cell holds no number."""
+    is_gap = np.isnan(values)
+    if is_gap.any():
+        row = is_gap.argmax()
+        text = column.text(row)
         problem = f"{quote(text)} is no finite number" if text else "the cell is empty"
         raise column.refusal(f"{problem}. {fix}", row)
     return values
 
 
-def read_amounts(column: Column, what: str) -> Numbers:
+def read_non_negative(column: Column, what: str) -> Floats:
     """Return a column in which every cell holds a number of 0 or more."""
     fix = f"Give a {what} of 0 or more."
-    values = check_complete(column, read_numbers([column])[0], fix)
-    if values[row := values.argmin()] < 0:
+    values = check_complete(column, column_numbers(column), fix)
+    row = values.argmin()
+    if values[row] < 0:
         raise column.refusal(f"{quote(column.text(row))} is negative. {fix}", row)
     return values
-
-
-def check_target(column: Column, values: Numbers) -> Numbers:
-    """Return a copy of a target for regression, if it has no gap and no total."""
-    check_complete(column, values, "Give the true value, or delete the row.")
-    above, last = values[:-1], values[-1]
-    if above.size > MANY and last > above.max() and np.isclose(last, above.sum()):
-        raise column.refusal("this is the total of the rows above. Delete it.", above.size)
-    return values.copy()
-
-
-def check_not_id(column: Column, values: Numbers) -> None:
-    """Refuse whole numbers that run in order, or fill their range, or are named like an id."""
-    values = values[~np.isnan(values)]
-    if values.size < 2 or (values != values.round()).any():
-        return
-    steps, distinct = np.diff(values), np.unique(values).size
-    in_order = max((steps >= 0).mean(), (steps <= 0).mean()) >= 0.9 and distinct >= values.size / 3
-    fills_range = distinct >= max(0.9 * values.size, 0.8 * (np.ptp(values) + 1))
-    is_named = _ID_NAME.fullmatch(column.name) and distinct > values.size / 2
-    if is_named or (distinct > MANY and (in_order or fills_range)):
-        problem = f"it numbers the rows, like an id. If it is one, {leave_out(column.name)}"
-        hint = "" if is_named or fills_range else "; if the rows are sorted by it, shuffle them"
-        raise column.refusal(f"{problem}{hint}.", 0)

@@ -23,16 +23,18 @@ def read_parquet(path: Path) -> tuple[list[str], list[pa.ChunkedArray]]:
             if isinstance(index, dict) and index["name"]:  # pandas saves a range by its ends.
                 ids = np.arange(index["start"], index["stop"], index["step"])
                 table = table.append_column(str(index["name"]), [ids])
-        cells = [
-            own.cast(pa.float64()).fill_null(np.nan)
-            if pa.types.is_floating(own.type)
-            else own.cast(pa.string()).fill_null("")
-            for own in table.columns
-        ]
+        cells = list(map(_as_floats_or_text, table.columns))
     except (OSError, pa.ArrowException) as error:
         problem = f"cannot be read ({error}). Save a table with one number or text in each cell."
         raise refusal(path, problem) from None
     if not table.num_rows:
         raise refusal(path, "the table has no rows.")
     # pandas makes up this name for an index that has none.
-    return ["" if name == "__index_level_0__" else tidy(name) for name in table.column_names], cells
+    names = ["" if name == "__index_level_0__" else tidy(name) for name in table.column_names]
+    return names, cells
+
+
+def _as_floats_or_text(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    if pa.types.is_floating(cells.type):
+        return cells.cast(pa.float64()).fill_null(np.nan)
+    return cells.cast(pa.string()).fill_null("")

@@ -1,4 +1,4 @@
-"""From a file to its columns."""
+"""Splits a CSV, TSV, ARFF or Parquet file into columns."""
 
 import csv
 import io
@@ -28,12 +28,13 @@ class Table:
     def __init__(
         self, path: str | PathLike[str], key: str | None, ignore: Iterable[str], encoding: str
     ) -> None:
-        self.path, self.ignore = Path(path), [ignore] if isinstance(ignore, str) else list(ignore)
+        self.path = Path(path)
+        self.ignore = [ignore] if isinstance(ignore, str) else list(ignore)
         self._cells: list[pa.ChunkedArray] = []
         self.nominal: list[str] = []
         if self.path.suffix.lower() == ".parquet":
             names, self._cells = read_parquet(self.path)
-            self.header = Header(0, 0, 0, ",", names)  # It stands on no line.
+            self.header = Header(0, 0, 0, ",", names)  # Line 0 means that the file has no lines.
             return
         self.text = read_text(self.path, encoding)
         if ".arff" in map(str.lower, self.path.suffixes[-2:]):
@@ -41,22 +42,26 @@ class Table:
         self.header = find_header(self.path, self.text, key)
 
     def column(self, name: str, option: str) -> Column:
-        if len(positions := self._find(name, option)) > 1:
-            problem = f"{quote(name)} also names column {positions[0] + 1}. Rename one of them."
-            raise self._refusal(problem, positions[1])
+        """Return the column called `name`. A message names the `option` that asked for it."""
+        positions = self._find(name, option)
+        if len(positions) > 1:
+            raise self._repeated_name(name)
         return self._column(positions[0])
 
     def others(self, *used: str) -> list[Column]:
         """Return the columns that are neither `used` nor ignored."""
         taken = {position for name in used for position in self.header.find(name)}
         ignored = {at for name in self.ignore if name for at in self._find(name, "--ignore")}
-        for position in taken & ignored:
-            raise self._refusal("this is the target or the id, so it cannot be ignored.", position)
+        if both := taken & ignored:
+            problem = "this is the target or the id, so it cannot be ignored."
+            raise self._refusal(problem, both.pop())
         columns: dict[str, Column] = {}
         for position, name in enumerate(self.header.names):
             if position in taken or position in ignored or name in self.ignore:
                 continue
-            column = self.column(name, "") if name in columns else self._column(position)
+            if name in columns:
+                raise self._repeated_name(name)
+            column = self._column(position)
             if re.fullmatch(r"Unnamed: \d+(\.\d+)?", name) or (not name and any(column.texts)):
                 problem = "this column has no name, like a saved index. Name it"
                 raise self._refusal(f"{problem}, or {leave_out(name)}.", position)
@@ -85,6 +90,11 @@ class Table:
             problem += " If this is a row of data, add a header above it."
         raise self._refusal(problem)
 
+    def _repeated_name(self, name: str) -> TableError:
+        first, second = self.header.find(name)[:2]
+        problem = f"{quote(name)} also names column {first + 1}. Rename one of them."
+        return self._refusal(problem, second)
+
     def _column(self, position: int) -> Column:
         self._cells = self._cells or self._read_cells().columns
         name = self.header.names[position]
@@ -101,25 +111,33 @@ class Table:
         return f"line {next(islice(self._rows(), row, None))[0]}"
 
     def _read_cells(self) -> pa.Table:
-        """Arrow splits plain rows directly, and others once `_rows` has tidied them."""
-        text, (_, start, stop, separator, names) = self.text, self.header
-        if text.find(b'"', stop) == text.find(b"\n" + (text[start:stop] or b"\n"), start) == -1:
+        """Split the rows with Arrow: directly if they are plain, and otherwise once tidied."""
+        header = self.header
+        width = len(header.names)
+        heading = self.text[header.start : header.stop] or b"\n"
+        has_quotes = self.text.find(b'"', header.stop) >= 0
+        repeats_header = self.text.find(b"\n" + heading, header.start) >= 0
+        if not has_quotes and not repeats_header:
             with suppress(pa.ArrowInvalid):
-                cells = _split(memoryview(text)[stop:], separator, len(names), False)
+                rows = memoryview(self.text)[header.stop :]
+                cells = _split(rows, header.separator, width, has_quotes=False)
+                # An empty last cell may belong to a blank row, which `_rows` would skip.
                 if pc.min(pc.binary_length(pc.utf8_trim_whitespace(cells[-1]))).as_py():
                     return cells
         tidied = io.TextIOWrapper(io.BytesIO(), "utf-8", newline="")
         csv.writer(tidied).writerows(cells for _, cells in self._rows())
         if not tidied.tell():
             raise self._refusal("there are no rows below the header.")
-        return _split(tidied.detach().getbuffer(), ",", len(names), True)
+        return _split(tidied.detach().getbuffer(), ",", width, has_quotes=True)
 
     def _rows(self) -> Iterator[tuple[int, list[str]]]:
         """Yield the rows that are not blank, as wide as the header, each with its first line."""
-        file, names = io.BytesIO(self.text), self.header.names
+        names = self.header.names
+        file = io.BytesIO(self.text)
         file.seek(self.header.stop)
-        line = first = self.text.count(b"\n", 0, self.header.stop) + 1
-        # A last, blank line is a record of its own, unless an open quote swallows it.
+        first = self.text.count(b"\n", 0, self.header.stop) + 1
+        line = first
+        # An added blank line reveals an open quote, which swallows it.
         lines = chain(map(bytes.decode, file), ["\n"])
         last = self.text.count(b"\n") + (not self.text.endswith(b"\n"))
         reader = csv.reader(lines, delimiter=self.header.separator, skipinitialspace=True)
@@ -130,7 +148,7 @@ class Table:
                     raise self._refusal(unclosed, len(cells) - 1, line)
                 if any(map(str.strip, cells)):
                     if len(cells) != len(names):
-                        self._fit(cells, line)
+                        self._trim_row(cells, line)
                     if tidy(cells[-1]) == names[-1] and list(map(tidy, cells)) == names:
                         raise self._refusal("the header is repeated. Delete this line.", None, line)
                     yield line, cells
@@ -139,13 +157,14 @@ class Table:
             problem = f"a cell has over {csv.field_size_limit():,} characters. Perhaps {unclosed}"
             raise self._refusal(problem, None, line) from None
 
-    def _fit(self, cells: list[str], line: int) -> None:
-        """Cut empty cells off a row that is too long, and refuse any other misfit."""
+    def _trim_row(self, cells: list[str], line: int) -> None:
+        """Cut empty cells off a row that is too long, and refuse any other wrong length."""
         width = len(self.header.names)
         if len(cells) < width:
             problem = f"the row ends after {len(cells)} of {width} columns. Complete it, or delete"
             raise self._refusal(f"{problem} the line if it is a note.", len(cells), line)
-        if "" not in self.ignore and (extra := next(filter(str.strip, cells[width:]), None)):
+        extra = next(filter(str.strip, cells[width:]), None)
+        if extra and "" not in self.ignore:
             problem = (
                 f"{quote(extra)} stands beyond the header's {width} columns. Name every column, "
                 f"and put quotes around cells that contain {self.header.separator!r}."

@@ -1,4 +1,4 @@
-"""From a file's bytes to the text of a table."""
+"""Reads a file's bytes, and decodes them."""
 
 import gzip
 import re
@@ -17,11 +17,13 @@ _GARBLED = re.compile(r"([¼-ÿ])(?!\1)[¡-ÿ]{2}|[a-zÀ-ÿ][¡-©¬¯±³¶¹¼
 
 def read_text(path: Path, encoding: str) -> bytes:
     """Return a file's text in UTF-8, with LF at the ends of its lines."""
-    is_packed = path.suffix.lower() == ".gz"
+    is_gzipped = path.suffix.lower() == ".gz"
     try:
-        with (gzip.open if is_packed else open)(path, "rb") as file:
-            check_limit(path, size := path.stat().st_size, MAX_BYTES, "bytes")
-            data = file.read(MAX_BYTES + 1 if is_packed or not size else size)  # Pipes have none.
+        with gzip.open(path) if is_gzipped else path.open("rb") as file:
+            size = path.stat().st_size
+            check_limit(path, size, MAX_BYTES, "bytes")
+            is_size_known = size > 0 and not is_gzipped  # A pipe has size 0.
+            data = file.read(size if is_size_known else MAX_BYTES + 1)
     except (OSError, EOFError, zlib.error) as error:
         reason = getattr(error, "strerror", None) or error
         raise refusal(path, f"cannot be read ({reason}).") from None
@@ -42,7 +44,7 @@ def _decode(path: Path, data: bytes, encoding: str) -> str:
         raise refusal(path, f"cannot be read as {quote(encoding)} ({error}). {NOT_TEXT}") from None
     from charset_normalizer import from_bytes  # Most files are ASCII, and need not wait for it.
 
-    # With no chunk to judge as prose, which a table is not, the first encoding that fits wins.
+    # A table is no prose, so skip the library's tests of language: the first encoding to fit wins.
     text = from_bytes(data, steps=1, chunk_size=0, cp_isolation=ENCODINGS).best()
     if text is None:
         raise refusal(path, f"this is not UTF-8, UTF-16 or Windows-1252 text. {NOT_TEXT}")
@@ -52,6 +54,6 @@ def _decode(path: Path, data: bytes, encoding: str) -> str:
     return str(text)
 
 
-def check_limit(path: Path, amount: int, limit: int, unit: str) -> None:
-    if amount > limit:
+def check_limit(path: Path, count: int, limit: int, unit: str) -> None:
+    if count > limit:
         raise refusal(path, f"it passes the limit of {limit:,} {unit}. Keep fewer rows or columns.")

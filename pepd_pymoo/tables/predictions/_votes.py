@@ -1,46 +1,57 @@
 """Members' columns as predicted labels."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from pepd_pymoo._inputs._labels import in_order
 from pepd_pymoo.pool._coding import find_miscoded
 from pepd_pymoo.tables._column import Column
-from pepd_pymoo.tables._labels import Label, as_array, check_strangers, has_text, read_labels
-from pepd_pymoo.tables._messages import leave_out, listing
+from pepd_pymoo.tables._labels import Label, has_text, label_array, read_labels
+from pepd_pymoo.tables._messages import TableError, leave_out, listing
+from pepd_pymoo.tables._slips import check_unknown_labels
 from pepd_pymoo.tables.predictions._joining import Order
 
 
-def read_members(
+def read_member_labels(
     members: Mapping[str, tuple[Column, Order]], truth: Column | None, known: list[Label]
-) -> tuple[dict[str, NDArray[Any]], NDArray[Any] | None, NDArray[Any]]:
+) -> tuple[dict[str, np.ndarray], np.ndarray | None, np.ndarray]:
     """Return the members' labels, the true ones, and all classes: the `known` and any others."""
     labels = {column: read_labels(column, "vote") for column, _ in members.values()}
-    voted, classes = set[Label]().union(*labels.values()), set(known)
-    everyone = in_order(classes | voted)
-    codes = {label: code for code, label in enumerate(everyone)}
+    known_set = set(known)
+    for column, predicted in labels.items():
+        check_unknown_labels(column, predicted, known_set, "vote")
+        has_stray_text = has_text(predicted) and not has_text(known)
+        if has_stray_text or (len(known_set) > 1 and known_set.isdisjoint(predicted)):
+            raise _other_labels(column, predicted, known)
 
-    def coded(column: Column, own: list[Label]) -> NDArray[np.integer]:
-        return np.array([*map(codes.get, own)], np.min_scalar_type(len(codes)))[column.coded[0]]
+    voted = set[Label]().union(*labels.values())
+    classes = in_order(known_set | voted)
+    code_of = {label: code for code, label in enumerate(classes)}
 
-    def refuse(column: Column) -> None:
-        held = f"it holds {listing(column.texts)}, but the target holds {listing(known)}"
-        fix = "If these are votes, give them the target's labels; if an id or a note"
-        stranger = column.texts[[label in classes for label in labels[column]].index(False)]
-        raise column.refusal(f"{held}. {fix}, {leave_out(column.name)}.", stranger)
+    def encode(column: Column, distinct: list[Label]) -> np.ndarray:
+        codes = np.array([code_of[label] for label in distinct], np.min_scalar_type(len(classes)))
+        return codes[column.codes]
 
-    for column, own in labels.items():
-        check_strangers(column, own, classes, "vote")
-        if has_text(own) > has_text(classes) or (len(classes) > 1 and classes.isdisjoint(own)):
-            refuse(column)
-    votes = [coded(column, labels[column])[order] for column, order in members.values()]
-    names, y = as_array(everyone, has_text(everyone)), None
+    votes = [encode(column, labels[column])[order] for column, order in members.values()]
+    class_array = label_array(classes, has_text(classes))
+    y = None
     if truth:
-        check_strangers(truth, true := read_labels(truth, "target"), voted, "target")
-        if (member := find_miscoded(votes, coded(truth, true), everyone)) is not None:
-            refuse(list(labels)[member])
-        y = names[coded(truth, true)]
-    return {name: names[own] for name, own in zip(members, votes, strict=True)}, y, names
+        true_labels = read_labels(truth, "target")
+        check_unknown_labels(truth, true_labels, voted, "target")
+        true_codes = encode(truth, true_labels)
+        member = find_miscoded(votes, true_codes, classes)
+        if member is not None:
+            column = list(labels)[member]
+            raise _other_labels(column, labels[column], known)
+        y = class_array[true_codes]
+    outputs = {name: class_array[codes] for name, codes in zip(members, votes, strict=True)}
+    return outputs, y, class_array
+
+
+def _other_labels(column: Column, labels: list[Label], known: list[Label]) -> TableError:
+    """Return the error for a column that does not use the target's labels."""
+    problem = f"it holds {listing(column.texts)}, but the target holds {listing(known)}"
+    fix = "If these are votes, give them the target's labels; if an id or a note"
+    first_unknown = column.texts[[label in known for label in labels].index(False)]
+    return column.refusal(f"{problem}. {fix}, {leave_out(column.name)}.", first_unknown)
