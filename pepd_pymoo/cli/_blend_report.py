@@ -12,13 +12,14 @@ from pepd_pymoo.pool import Pool
 
 
 def blend_report(mix: Blend, pool: Pool, held_out: Pool | None, as_json: bool) -> str:
+    """Return the front beside the equal blend of all sound members, as text or as JSON."""
     error = error_of(mix.metric, None)
     is_sound = ~np.isin(pool.names, mix.left_out)
     equal = is_sound / is_sound.sum()
     everyone = {"size": int(is_sound.sum()), "error": WeightedError(pool, error)(equal)}
     if held_out is not None:
         everyone["held_out_error"] = WeightedError(held_out, error)(equal)
-    report = Report(mix.as_front(held_out), everyone, pool, held_out, mix.index)
+    report = Report(mix.as_front(held_out), everyone, pool, held_out, mix)
     estimate = _cross_validation(mix, pool)
     if as_json:
         settings = {"error": error.name}

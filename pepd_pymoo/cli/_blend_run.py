@@ -32,22 +32,24 @@ def run(
     as_json: bool,
     plot: Path | None,
 ) -> None:
-    pool, unseen, test = inputs.read(error, {"--plot": plot, "--out": out}, apply, costs)
-    prices = None if costs is None else read_costs(costs, pool.names, encoding=inputs.encoding)
+    pool, held_out, test = inputs.read(error, {"--plot": plot, "--out": out}, apply, costs)
+    member_costs = read_costs(costs, pool.names, encoding=inputs.encoding) if costs else None
     with warnings.catch_warnings(action="default", category=UserWarning):
-        warnings.showwarning = _show_warning  # The block puts Python's own back.
-        mix = blend(pool, error, max_size, prices, max_cost, random_state=0, check=not no_check)
-    # A refusal of the test rows comes before the report, which would read like success.
+        warnings.showwarning = _show_warning  # `catch_warnings` restores it.
+        mix = blend(
+            pool, error, max_size, member_costs, max_cost, random_state=0, check=not no_check
+        )
+    # Apply the blend first, so that no report of success precedes an error in the test rows.
     blended = mix.apply(test.outputs) if test else np.zeros(0)
-    click.echo(blend_report(mix, pool, unseen, as_json))
+    click.echo(blend_report(mix, pool, held_out, as_json))
 
-    contents = {plot: _draw(plot, mix, unseen)} if plot else {}
+    contents = {plot: _draw(plot, mix, held_out)} if plot else {}
     if test and out:
         is_csv = out.name.lower().endswith(".csv")
         contents[out] = _as_csv(blended, test, inputs.id) if is_csv else _as_npy(blended)
     write_whole(contents)
     if test and out:
-        click.echo(printable(f"Wrote {out}: {len(blended):,} rows of {_meaning(test)}."), err=True)
+        click.echo(printable(f"Wrote {out}: {len(blended):,} rows of {_describe(test)}."), err=True)
 
 
 def _show_warning(message: Warning | str, *place: object, **more: object) -> None:
@@ -62,7 +64,8 @@ def _as_csv(blended: np.ndarray, test: ParsedPredictions, id: tuple[str, ...]) -
     columns = blended.reshape(len(blended), -1).T.tolist()
     if test.ids is not None:
         ids = np.array(test.ids, object).reshape(len(blended), -1).T.tolist()
-        header, columns = [*id, *header], [*ids, *columns]
+        header = [*id, *header]
+        columns = [*ids, *columns]
     text = io.StringIO()
     rows = (map(as_cell, row) for row in [header, *zip(*columns, strict=True)])
     csv.writer(text, lineterminator="\n").writerows(rows)
@@ -75,18 +78,20 @@ def _as_npy(blended: np.ndarray) -> bytes:
     return content.getvalue()
 
 
-def _meaning(test: ParsedPredictions) -> str:
+def _describe(test: ParsedPredictions) -> str:
     if test.kind != "probabilities":
         return test.kind
-    *others, last = np.asarray(test.classes).tolist()
-    return f"the probability of class {last!r}" if len(others) == 1 else "each class's probability"
+    classes = np.asarray(test.classes).tolist()
+    if len(classes) == 2:
+        return f"the probability of class {classes[1]!r}"
+    return "each class's probability"
 
 
-def _draw(plot: Path, mix: Blend, unseen: Pool | None) -> bytes:
+def _draw(plot: Path, mix: Blend, held_out: Pool | None) -> bytes:
     from matplotlib.figure import Figure
 
     from pepd_pymoo.plotting import plot_blend
 
     figure = Figure(figsize=(6, 4), layout="constrained")
-    plot_blend(mix, held_out=unseen, ax=figure.subplots())
+    plot_blend(mix, held_out=held_out, ax=figure.subplots())
     return image(figure, plot)

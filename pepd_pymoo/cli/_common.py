@@ -1,4 +1,4 @@
-"""What the commands share: how they name a table's columns, and how they fail."""
+"""Options, types and error handling that several commands share."""
 
 import atexit
 import gc
@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
-from typing import Any
 
 import click
 
@@ -29,7 +28,10 @@ encoding_option = click.option(
 
 
 class GlobCommand(click.Command):
-    """Lets an option like FILE... take every file up to the next option, as a glob gives them."""
+    """Lets an option take every file up to the next option, as a shell's glob gives them.
+
+    Such an option has a metavar that ends in "...". `--apply a b` becomes `--apply a --apply b`.
+    """
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         greedy = [param.opts[0] for param in self.params if str(param.metavar).endswith("...")]
@@ -47,7 +49,9 @@ class GlobCommand(click.Command):
 class FiniteRange(click.FloatRange):
     """A range of numbers without NaN and infinity, which click lets through."""
 
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+    def convert(
+        self, value: float, param: click.Parameter | None, ctx: click.Context | None
+    ) -> float:
         number = super().convert(value, param, ctx)
         if not math.isfinite(number):
             self.fail(f"{value} is not a finite number.", param, ctx)
@@ -66,14 +70,14 @@ def plain_errors() -> Iterator[None]:
 
 @contextmanager
 def quick_start() -> Iterator[None]:
-    """Spare a short command a third of its time, which goes on the way in which numba loads."""
-    # Searching fresh modules for garbage finds none, neither now nor at the exit.
+    """Load numba early and collect garbage rarely, which saves a third of a short command."""
+    # Imports create many objects but no garbage, so collections find nothing, even at the exit.
     thresholds = gc.get_threshold()
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
     try:
-        # At the end of a long chain of imports, its recursion would cross the end of a block of
-        # CPython's frame stack, and every crossing maps and unmaps memory.
+        # Import numba while the call stack is shallow. Deep in a chain of imports, its recursion
+        # keeps crossing the end of a block of CPython's frame stack, which maps and unmaps memory.
         import_module("numba")
         yield
     finally:

@@ -9,7 +9,8 @@ from pepd_pymoo.pool import Pool
 from pepd_pymoo.pool._folds import Fold, split_rows
 
 FOLDS = 5
-ENOUGH_ROWS = 10_000  # scored outside the commonest class. More folds would mostly add time.
+# Once this many rows outside the commonest class are scored, more folds would mostly add time.
+ENOUGH_ROWS = 10_000
 
 
 def folds_to_score(pool: Pool, error: Measure, seed: int) -> tuple[list[Fold], int]:
@@ -18,13 +19,13 @@ def folds_to_score(pool: Pool, error: Measure, seed: int) -> tuple[list[Fold], i
     A ValueError says that the rows are too few.
     """
     n_folds = min(FOLDS, pool.n_samples)
-    telling = pool.n_samples
+    n_informative = pool.n_samples
     if not pool.is_regression:
         counts = np.sort(np.bincount(pool.truth, minlength=2))
-        telling = counts[:-1].sum()
+        n_informative = counts[:-1].sum()
         if error.fitting and error.fitting.is_ranking:  # Every fold needs two classes.
             n_folds = min(n_folds, int(counts[-2]))
-    n_scored = math.ceil(n_folds * ENOUGH_ROWS / max(telling, 1))
+    n_scored = math.ceil(n_folds * ENOUGH_ROWS / max(n_informative, 1))
     return split_rows(pool, n_folds, seed=seed)[:n_scored], n_folds
 
 

@@ -1,5 +1,6 @@
 """The work of `pepd front`: check, read, search, report."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -20,7 +21,7 @@ from pepd_pymoo.pool import Pool
 from pepd_pymoo.problems import EnsemblePruningProblem, Front, front_of
 from pepd_pymoo.problems._cross_validation import scores_by_size
 
-Budget = tuple[str, float] | None
+Termination = tuple[str, float] | None
 
 
 class Estimate(NamedTuple):
@@ -43,20 +44,14 @@ def run(
     max_size: int | None,
     **objective: Any,
 ) -> None:
-    pool, unseen, _ = inputs.read(objective["error"], {"--plot": plot})
-    named = {option: value for option, value in objective.items() if value is not None}
-    if named or pool.is_regression:
-        shown = "error"
-        is_mixed = "diversity" in named and "objectives" not in named
-        named.setdefault("mu", 0.5 if is_mixed else 1.0)
-        problem = EnsemblePruningProblem(pool, max_size=max_size, **named)
-    else:
-        shown = "zero_one"
-        problem = EnsemblePruningProblem(
-            pool, error="brier", diversity="fidelity", max_size=max_size, extra_scores=[shown]
-        )
-    budget = ("n_eval", evaluations) if evaluations else ("time", seconds) if seconds else None
-    result = minimize(problem, SEARCHES[algorithm](), budget, seed=seed)
+    pool, held_out, _ = inputs.read(objective["error"], {"--plot": plot})
+    problem, shown = _problem(pool, max_size, objective)
+    termination: Termination = None
+    if evaluations:
+        termination = "n_eval", evaluations
+    elif seconds:
+        termination = "time", seconds
+    result = minimize(problem, SEARCHES[algorithm](), termination, seed=seed)
     if result.X is None:
         raise ValueError(
             "The search found no subset of an allowed size. Raise --evaluations or --seconds, or "
@@ -64,46 +59,67 @@ def run(
         )
 
     estimate = None
-    if unseen is None:
-        estimate = _cross_validate(problem, SEARCHES[algorithm](), budget, seed, shown)
-    report = _report(result, unseen, estimate, shown)
-    click.echo(
-        _json(report, result, estimate, shown) if as_json else _text(report, result, estimate)
-    )
+    if held_out is None:
+        estimate = _cross_validate(problem, SEARCHES[algorithm](), termination, seed, shown)
+    report = _report(result, held_out, estimate, shown)
+    if as_json:
+        click.echo(_json(report, result, estimate, shown))
+    else:
+        click.echo(_text(report, result, estimate))
     if plot:
-        write_whole({plot: _draw(plot, result, unseen, None if shown == "error" else shown)})
+        write_whole({plot: _draw(plot, result, held_out, None if shown == "error" else shown)})
+
+
+def _problem(
+    pool: Pool, max_size: int | None, objective: Mapping[str, Any]
+) -> tuple[EnsemblePruningProblem, str]:
+    """Return the problem that the options describe, and the score to show as its error."""
+    given = {option: value for option, value in objective.items() if value is not None}
+    if given or pool.is_regression:
+        is_mixed = "diversity" in given and "objectives" not in given
+        given.setdefault("mu", 0.5 if is_mixed else 1.0)
+        return EnsemblePruningProblem(pool, max_size=max_size, **given), "error"
+    problem = EnsemblePruningProblem(
+        pool, error="brier", diversity="fidelity", max_size=max_size, extra_scores=["zero_one"]
+    )
+    return problem, "zero_one"
 
 
 def _cross_validate(
-    problem: EnsemblePruningProblem, algorithm: Algorithm, budget: Budget, seed: int, shown: str
+    problem: EnsemblePruningProblem,
+    algorithm: Algorithm,
+    termination: Termination,
+    seed: int,
+    shown: str,
 ) -> Estimate | None:
     """Return None if some fold cannot be searched or scored, as when the rows are too few."""
     try:
         folds, n_folds = folds_to_score(problem.pool, problem.measures[shown], seed)
-        columns = scores_by_size(problem, algorithm, budget, folds, seed)
+        columns = scores_by_size(problem, algorithm, termination, folds, seed)
     except ValueError:
         return None
     errors = dict(zip(columns["size"].tolist(), columns[shown].tolist(), strict=True))
     return Estimate(errors, len(folds), n_folds)
 
 
-def _report(result: Result, unseen: Pool | None, estimate: Estimate | None, shown: str) -> Report:
+def _report(result: Result, held_out: Pool | None, estimate: Estimate | None, shown: str) -> Report:
     problem = result.problem
-    front = _with_error(front_of(result, unseen), problem, shown)
+    front = _rename_errors(front_of(result, held_out), problem, shown)
     front = front.take(front.scores["size"].argsort(kind="stable"))
     if estimate:
         errors = [estimate.errors.get(size) for size in front.scores["size"].tolist()]
         front = replace(front, scores=front.scores | {"cross_validated_error": np.array(errors)})
-    everyone = _with_error(problem.front(np.ones(problem.n_var, bool), unseen), problem, shown)
+    everyone = _rename_errors(problem.front(np.ones(problem.n_var, bool), held_out), problem, shown)
     scores_of_all = {name: column[0] for name, column in everyone.scores.items()}
-    return Report(front, scores_of_all, problem.pool, unseen)
+    return Report(front, scores_of_all, problem.pool, held_out)
 
 
-def _with_error(front: Front, problem: EnsemblePruningProblem, shown: str) -> Front:
-    """Call the score `shown` the error. The problem's own error then goes by its name."""
+def _rename_errors(front: Front, problem: EnsemblePruningProblem, shown: str) -> Front:
+    """Rename the score `shown` to "error", and the minimised error to its measure's name."""
     names = {"error": problem.measures["error"].name, shown: "error"}
     names |= {f"held_out_{old}": f"held_out_{new}" for old, new in names.items()}
-    return replace(front, scores={names.get(name, name): own for name, own in front.scores.items()})
+    scores = {names.get(name, name): column for name, column in front.scores.items()}
+    return replace(front, scores=scores)
 
 
 def _json(report: Report, result: Result, estimate: Estimate | None, shown: str) -> str:
@@ -111,11 +127,14 @@ def _json(report: Report, result: Result, estimate: Estimate | None, shown: str)
     settings = {
         "algorithm": type(result.algorithm).__name__,
         "seed": result.algorithm.seed,
-        **{name: getattr(problem, name) for name in ("objectives", "mu", "max_size")},
-        **{role: problem.measures[role].name for role in ("diversity", "error")},
+        "objectives": problem.objectives,
+        "mu": problem.mu,
+        "max_size": problem.max_size,
+        "diversity": problem.measures["diversity"].name,
+        "error": problem.measures["error"].name,
         "shown_error": problem.measures[shown].name,
     }
-    folds = estimate and {"folds": estimate.n_folds, "scored_folds": estimate.n_scored}
+    folds = {"folds": estimate.n_folds, "scored_folds": estimate.n_scored} if estimate else None
     return report.json(
         minimised=_minimised(problem),
         cross_validation=folds,
@@ -133,8 +152,9 @@ def _text(report: Report, result: Result, estimate: Estimate | None) -> str:
         if name not in OBJECTIVES:
             scores += [name, f"held_out_{name}"]
     scores += [name for name in ("diversity", "margin") if name in asked]
-    run = result.algorithm
-    search = f"Search: {type(run).__name__}, seed {run.seed}, {run.evaluator.n_eval:,} evaluations"
+    algorithm = result.algorithm
+    n_eval = algorithm.evaluator.n_eval
+    search = f"Search: {type(algorithm).__name__}, seed {algorithm.seed}, {n_eval:,} evaluations"
     lines = [report.text(_minimised(problem), scores, search)]
     if estimate:
         folds = describe_folds(estimate.n_scored, estimate.n_folds)
@@ -151,13 +171,13 @@ def _minimised(problem: EnsemblePruningProblem) -> list[str]:
     return [name if name == "size" else problem.label(name) for name in problem.objectives]
 
 
-def _draw(plot: Path, result: Result, unseen: Pool | None, y: str | None) -> bytes:
+def _draw(plot: Path, result: Result, held_out: Pool | None, y: str | None) -> bytes:
     """Draw the selection rows' front and, beside it, the same subsets on the held-out rows."""
     from matplotlib.figure import Figure
 
     from pepd_pymoo.plotting import plot_fronts
 
-    views = [None] if unseen is None else [None, unseen]
+    views = [None] if held_out is None else [None, held_out]
     width = 5.5 if result.problem.n_obj == 2 else 7.5
     figure = Figure(figsize=(width * len(views), 4), layout="constrained")
     axes = figure.subplots(1, len(views), sharey=True, squeeze=False)[0]

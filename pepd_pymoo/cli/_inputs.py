@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields
 from functools import partial, wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
 
@@ -45,8 +45,18 @@ _PARAMETERS = [
 ]
 
 
+class Data(NamedTuple):
+    """The members' predictions for each set of rows."""
+
+    selection: "Pool"
+    held_out: "Pool | None"
+    test: "ParsedPredictions | None"  # rows without labels, to which a blend is applied
+
+
 @dataclass(frozen=True)
 class Inputs:
+    """The values of the options above."""
+
     predictions: tuple[Path, ...]
     target: str | None
     labels: Path | None
@@ -72,8 +82,12 @@ class Inputs:
         outputs: Mapping[str, Path | None],
         test: tuple[Path, ...] = (),
         also_read: Path | None = None,
-    ) -> tuple["Pool", "Pool | None", "ParsedPredictions | None"]:
-        """Return the selection, held-out and test rows, if no file read is among the `outputs`."""
+    ) -> Data:
+        """Read the selection rows, any held-out rows, and the files `test`.
+
+        `outputs` holds the files that the command will write, by option. None of them may be a
+        file that is read here, or `also_read`.
+        """
         from pepd_pymoo.objectives._settings import error_of
         from pepd_pymoo.tables import read_predictions
 
@@ -87,24 +101,32 @@ class Inputs:
             encoding=self.encoding,
         )
         kind = "values" if error_of(error, None).for_regression else "auto"
-        seen = read(
+        selection = read(
             self.predictions, self.target, labels=self.labels, kind=kind, positive=self.positive
         )
-        unseen = None
+        held_out = None
         if self.held_out:
-            unseen = read(self.held_out, self.target, labels=self.held_out_labels, like=seen)
-            if seen.has_rows_of(unseen):
+            held_out = read(self.held_out, self.target, labels=self.held_out_labels, like=selection)
+            if selection.has_rows_of(held_out):
                 problem = f"{self.held_out} has the same rows as {self.predictions[0]}."
                 raise ValueError(f"{problem} Give --held-out other rows.")
-        unlabelled = read(test, like=seen, require_id=True) if test else None
-        files = [file for each in (seen, unseen, unlabelled) if each for file in each.files]
+        unlabelled = read(test, like=selection, require_id=True) if test else None
+        files = [also_read] if also_read else []
+        for rows in filter(None, [selection, held_out, unlabelled]):
+            files += rows.files
         for option, output in outputs.items():
-            check_not_input(option, output, filter(None, [*files, also_read]))
-        for what, rows in ("Selection", seen), ("Held-out", unseen):
-            if rows and rows.n_left_out:
-                note = f"{what} rows left out, since no member predicts them: {rows.n_left_out:,}"
-                click.echo(note, err=True)
-        return seen.pool(), unseen.pool() if unseen else None, unlabelled
+            check_not_input(option, output, files)
+        _note_left_out("Selection", selection)
+        if held_out is None:
+            return Data(selection.pool(), None, unlabelled)
+        _note_left_out("Held-out", held_out)
+        return Data(selection.pool(), held_out.pool(), unlabelled)
+
+
+def _note_left_out(which: str, rows: "ParsedPredictions") -> None:
+    if rows.n_left_out:
+        note = f"{which} rows left out, since no member predicts them: {rows.n_left_out:,}"
+        click.echo(note, err=True)
 
 
 def takes_inputs(command: Callable[..., None]) -> Callable[..., None]:

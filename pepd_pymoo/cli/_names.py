@@ -3,7 +3,6 @@
 from functools import cached_property
 from importlib import import_module
 from pathlib import Path
-from typing import Any
 
 import click
 
@@ -12,12 +11,13 @@ from pepd_pymoo.cli._common import printable, quick_start
 
 
 class Name(click.ParamType):
-    """A key of some tables in a subpackage. They load when needed, since they wait for numba."""
+    """A key in some of a subpackage's tables. They load on first use, since they import numba."""
 
     name = "name"
 
     def __init__(self, subpackage: str, *tables: str) -> None:
-        self.subpackage, self.tables = subpackage, tables
+        self.subpackage = subpackage
+        self.tables = tables
 
     @cached_property
     def choices(self) -> list[str]:
@@ -26,7 +26,9 @@ class Name(click.ParamType):
         names = (name for table in self.tables for name in getattr(module, table))
         return [name for name in names if name != "cost"]  # `pepd front` reads no costs.
 
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+    def convert(
+        self, value: str, param: click.Parameter | None, ctx: click.Context | None
+    ) -> object:
         return click.Choice(self.choices, case_sensitive=False).convert(value, param, ctx)
 
 
@@ -36,33 +38,38 @@ class MeasureName(Name):
     def __init__(self, *tables: str) -> None:
         super().__init__("objectives", *tables)
 
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+    def convert(
+        self, value: str, param: click.Parameter | None, ctx: click.Context | None
+    ) -> object:
         if ":" not in value:
             return super().convert(value, param, ctx)
         from pepd_pymoo.objectives import GramError, Metric, Pairwise
 
         try:
-            own = import_object(value, Path())
+            measure = import_object(value, Path())
         except ValueError as error:
             self.fail(printable(f"{value} cannot be loaded. {error}"), param, ctx)
-        if not (callable(own) or isinstance(own, Pairwise | Metric | GramError)):
+        if not (callable(measure) or isinstance(measure, Pairwise | Metric | GramError)):
             expected = "must be a Pairwise, a Metric or a function"
-            self.fail(printable(f"{value} {expected}; got {type(own).__name__}."), param, ctx)
-        return own
+            self.fail(printable(f"{value} {expected}; got {type(measure).__name__}."), param, ctx)
+        return measure
 
 
 class MeasureNames(MeasureName):
-    """Two to four of them."""
+    """Two to four measures, separated by commas or spaces."""
 
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
-        parts = [part.strip() for part in value.split("," if "," in value else None) if part]
-        if not 2 <= len(set(parts)) == len(parts) <= 4:
+    def convert(
+        self, value: str, param: click.Parameter | None, ctx: click.Context | None
+    ) -> object:
+        separator = "," if "," in value else None
+        parts = [part.strip() for part in value.split(separator) if part]
+        if not 2 <= len(parts) <= 4 or len(set(parts)) < len(parts):
             self.fail("Give two to four different names, as in error,diversity,size.", param, ctx)
         return [MeasureName.convert(self, part, param, ctx) for part in parts]
 
 
 class NameOption(click.Option):
-    """An option whose help has "{names}" for those that its type takes."""
+    """An option whose help text lists the accepted names in place of "{names}"."""
 
     type: Name
 
@@ -71,4 +78,7 @@ class NameOption(click.Option):
         if isinstance(self.type, MeasureName):
             names += ", or your own as file.py:name or module:name"
         record = super().get_help_record(ctx)
-        return record and (record[0], record[1].replace("{names}", names))
+        if record is None:
+            return None
+        usage, description = record
+        return usage, description.replace("{names}", names)

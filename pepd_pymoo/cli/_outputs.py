@@ -5,7 +5,7 @@ import os
 import shutil
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
@@ -20,7 +20,12 @@ class OutputFile(click.Path):
         super().__init__(dir_okay=False, readable=False, writable=True, path_type=Path)
         self.suffixes = suffixes
 
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+    def convert(
+        self,
+        value: str | os.PathLike[str],
+        param: click.Parameter | None,
+        ctx: click.Context | None,
+    ) -> Path:
         path = Path(os.fsdecode(super().convert(value, param, ctx)))
         folder = path.resolve().parent
         if not path.name.lower().endswith(self.suffixes):
@@ -40,12 +45,14 @@ plot_option = click.option(
 
 
 def check_not_input(option: str, output: Path | None, inputs: Iterable[Path]) -> None:
+    """Refuse to overwrite a file that the command reads."""
     if output and output.exists() and any(map(output.samefile, inputs)):
         problem = f"{str(output)!r} is an input file. Choose another name."
         raise click.BadParameter(problem, param_hint=repr(option))
 
 
 def image(figure: "Figure", path: Path) -> bytes:
+    """Return a figure in the format that the path's suffix names."""
     content = io.BytesIO()
     figure.savefig(content, format=path.name.rpartition(".")[2], dpi=200)
     return content.getvalue()

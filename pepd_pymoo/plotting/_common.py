@@ -1,6 +1,6 @@
 """What the plots share: their input, their line styles and their legend."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any, TypeAlias
 
 from matplotlib.axes import Axes
@@ -20,7 +20,7 @@ _DASHES = ("solid", (0, (4, 2)), (0, (1, 1.5)), (0, (5, 1.5, 1, 1.5)), (0, (2, 3
 _ID_PREFIX = "pepd-line-"
 
 
-def named_results(results: Results) -> dict[Any, Result]:
+def named_results(results: Results) -> dict[Hashable, Result]:
     """Return `results` by name, checked to be runs on our problems."""
     if isinstance(results, Result):
         algorithm = results.algorithm
@@ -47,15 +47,18 @@ def named_results(results: Results) -> dict[Any, Result]:
     return dict(results)
 
 
-def score_key(problem: TermProblem, name: str) -> tuple[Any, ...]:
-    """Return the settings that a score depends on. A term of no weight makes no difference."""
+def score_key(problem: TermProblem, name: str) -> tuple[object, ...]:
+    """Return the settings that a score depends on, to tell whether two problems mean the same."""
     if not isinstance(problem, EnsemblePruningProblem) or name not in ("g", "error", "diversity"):
         return (name,)
     mu = {"error": 1, "diversity": 0}.get(name, problem.mu)
-    return mu, problem.error if mu > 0 else None, problem.diversity if mu < 1 else None
+    error = problem.error if mu > 0 else None
+    diversity = problem.diversity if mu < 1 else None
+    return mu, error, diversity
 
 
 def capital(label: str) -> str:
+    """Capitalise a label, unless it is the symbol g."""
     return label if label == "g" else label[0].upper() + label[1:]
 
 
@@ -103,10 +106,13 @@ def finish(
     theirs = [handle for handle in ax.get_legend_handles_labels()[0] if handle not in ours]
     # Names go in afterwards, since matplotlib may drop a label that starts with an underscore.
     labels = [str(handle.get_label()) for handle in theirs] + [""] * len(ours)
-    place: dict[str, Any] = {"frameon": is_crowded}
-    if is_crowded and ax.figure.figure.get_layout_engine():  # It makes room outside.
-        place = {"frameon": False, "loc": "upper left", "bbox_to_anchor": (1, 1)}
-    legend = ax.legend([*theirs, *ours], labels, handlelength=3, **place)
+    handles = [*theirs, *ours]
+    if is_crowded and ax.figure.figure.get_layout_engine():  # The engine makes room outside.
+        legend = ax.legend(
+            handles, labels, handlelength=3, frameon=False, loc="upper left", bbox_to_anchor=(1, 1)
+        )
+    else:
+        legend = ax.legend(handles, labels, handlelength=3, frameon=is_crowded)
     for text, line in zip(legend.get_texts()[len(theirs) :], ours, strict=True):
         text.set(text=line.get_label(), parse_math=False, usetex=False)
     choose_fonts([*legend.get_texts(), ax.xaxis.label, ax.yaxis.label])

@@ -1,6 +1,7 @@
 """Hypervolume over the course of a run."""
 
-from typing import Any, Literal
+from collections.abc import Hashable
+from typing import Literal, NamedTuple
 
 import moocore
 import numpy as np
@@ -21,6 +22,13 @@ from pepd_pymoo.plotting._common import (
 )
 
 MOST_STEPS = 300  # A hypervolume in four objectives takes milliseconds, and more steps do not show.
+
+
+class History(NamedTuple):
+    """A run's front at some moments, and the evaluations or seconds that it had spent by then."""
+
+    spent: np.ndarray
+    fronts: list[np.ndarray]
 
 
 def plot_convergence(
@@ -61,28 +69,29 @@ def plot_convergence(
     check_choice("x", x, ("evaluations", "seconds"))
     runs = named_results(results)
     reference = _shared_reference(runs)
-    courses = {name: _course(name, result, x) for name, result in runs.items()}
-    reference = _make_finite(reference, np.vstack([fronts[-1] for _, fronts in courses.values()]))
-    # POSS starts from one evaluation. Leave out the decades before anything happens in any run.
-    start = min(spent[:2][-1] for spent, _ in courses.values()) / 2
+    histories = {name: _thin(_history(name, result, x)) for name, result in runs.items()}
+    last_fronts = np.vstack([history.fronts[-1] for history in histories.values()])
+    reference = _make_finite(reference, last_fronts)
+    # POSS starts from one evaluation, so leave out the decades before any run's second record.
+    start = min(history.spent[:2].max() for history in histories.values()) / 2
 
     ax = axes_or_new(ax)
     lines: list[Line2D] = []
-    for index, (name, (spent, fronts)) in enumerate(courses.items()):
+    for index, (name, history) in enumerate(histories.items()):
         lines += ax.step(
-            np.maximum(spent, start),
-            [moocore.hypervolume(F, ref=reference) for F in fronts],
+            np.maximum(history.spent, start),
+            [moocore.hypervolume(F, ref=reference) for F in history.fronts],
             where="post",
             markevery=[-1],
             label=str(name),
-            **line_style(index, len(courses)),
+            **line_style(index, len(histories)),
         )
     ax.set_xscale("log")
     finish(ax, lines, x.capitalize(), "Hypervolume")
     return ax
 
 
-def _shared_reference(runs: dict[Any, Result]) -> np.ndarray:
+def _shared_reference(runs: dict[Hashable, Result]) -> np.ndarray:
     problems = [result.problem for result in runs.values()]
     scales = {
         (tuple(score_key(each, name) for name in each.objectives), tuple(each.reference_point))
@@ -106,24 +115,27 @@ def _make_finite(reference: np.ndarray, F: np.ndarray) -> np.ndarray:
     return np.where(np.isfinite(reference), reference, beyond)
 
 
-def _course(name: Any, result: Result, x: str) -> tuple[np.ndarray, list[np.ndarray]]:
-    """Return what a run had spent at some moments, evenly on a log scale, and its fronts then."""
-    amounts, fronts = zip(*_record(name, result, x), strict=True)
-    spent, kept = np.array(amounts), np.arange(len(fronts))
-    if len(fronts) > MOST_STEPS:
-        moments = np.geomspace(spent[spent > 0][0], spent[-1], MOST_STEPS)
-        kept = np.unique([0, 1, *spent.searchsorted(moments[:-1]), len(fronts) - 1])
-    return spent[kept], [fronts[index] for index in kept]
+def _thin(history: History) -> History:
+    """Keep about MOST_STEPS moments, evenly spaced on a logarithmic scale."""
+    spent, fronts = history
+    if len(fronts) <= MOST_STEPS:
+        return history
+    moments = np.geomspace(spent[spent > 0][0], spent[-1], MOST_STEPS)
+    kept = np.unique([0, 1, *spent.searchsorted(moments[:-1]), len(fronts) - 1])
+    return History(spent[kept], [fronts[index] for index in kept])
 
 
-def _record(name: Any, result: Result, x: str) -> list[tuple[float, np.ndarray]]:
+def _history(name: Hashable, result: Result, x: str) -> History:
+    """Return what a `Trace` recorded of a run, or else what pymoo's `save_history` did."""
     if result.algorithm is not None:
         callback = result.algorithm.callback
         for part in getattr(callback, "callbacks", [callback]):  # a CallbackCollection's parts
             if isinstance(part, Trace) and part.snapshots:
-                return [(s.seconds if x == "seconds" else s.n_eval, s.F) for s in part.snapshots]
+                spent = [each.seconds if x == "seconds" else each.n_eval for each in part.snapshots]
+                return History(np.array(spent), [each.F for each in part.snapshots])
     if result.history and x == "evaluations":
-        return [(state.evaluator.n_eval, distinct_front(state)[1]) for state in result.history]
+        spent = [state.evaluator.n_eval for state in result.history]
+        return History(np.array(spent), [distinct_front(state)[1] for state in result.history])
     lack = "save_history keeps no times" if result.history else "it has no record of its course"
     fix = "Run it with minimize(..., callback=Trace())."
     if result.algorithm is None:

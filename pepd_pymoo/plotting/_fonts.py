@@ -14,15 +14,16 @@ _LATIN = frozenset(map(chr, range(32, 256)))
 
 
 def choose_fonts(texts: list[Text]) -> frozenset[str]:
-    """Add installed fonts for the characters that the user's lacks, and return those left."""
+    """Give texts fallback fonts as needed, and return the characters that no font has."""
     families = list(matplotlib.rcParams["font.family"])
     needed = frozenset("".join(text.get_text() for text in texts)) - {"\n"}
-    own = [(family, findfont(FontProperties(family=[family]))) for family in families]
+    preferred = [(family, findfont(FontProperties(family=[family]))) for family in families]
     installed = [(f.name, f.fname) for f in fontManager.ttflist if f.weight in (400, 500)]
-    for family, file in own + sorted(installed):
+    for family, file in preferred + sorted(installed):
         # Matplotlib's "Last Resort" has a box for every character.
         if needed and not family.startswith("Last Resort") and needed & _characters(file):
-            families += [family] if family not in families else []
+            if family not in families:
+                families.append(family)
             needed -= _characters(file)
     for text in texts:
         text.set_fontfamily(families)
@@ -30,7 +31,7 @@ def choose_fonts(texts: list[Text]) -> frozenset[str]:
 
 
 def use_trimmed_fonts(texts: list[Text]) -> None:
-    """Set Latin texts in copies of their fonts that hold nothing else.
+    """Set Latin texts in copies of their fonts that hold only Latin characters.
 
     A PDF embeds a subset of each font. Cutting that from a whole font takes longer than drawing.
     """

@@ -1,6 +1,6 @@
 """The fronts of results: which scores to draw, and what to draw beside them."""
 
-from typing import Any
+from collections.abc import Hashable
 
 from matplotlib.axes import Axes
 from pymoo.core.result import Result
@@ -16,7 +16,8 @@ from pepd_pymoo.plotting._common import (
     score_key,
 )
 from pepd_pymoo.plotting._full_set import draw_full_sets, full_sets
-from pepd_pymoo.plotting._steps import draw_fronts, shown_points
+from pepd_pymoo.plotting._slices import draw_slices
+from pepd_pymoo.plotting._steps import draw_steps, shown_points
 from pepd_pymoo.pool import Pool
 from pepd_pymoo.problems import EnsemblePruningProblem, Front, front_of
 from pepd_pymoo.problems._base import TermProblem
@@ -76,15 +77,18 @@ def plot_fronts(
     marked = columns[1:2] if columns[0] in problem._size_and_cost else columns[:2]
     marks = full_sets(runs, marked, held_out) if full_ensemble else []
     is_sliced = len(columns) > 2
-    lone = []
+    best_single = None
     if is_sliced and _is_diversity(problem, columns[0]):
-        lone = _set_lone_members_apart(fronts, columns[1])
+        best_single = _remove_single_members(fronts, columns[1])
 
     ax = axes_or_new(ax, width=8 if is_sliced else 6)
-    lines = draw_fronts(ax, fronts, {name: problem.label(name) for name in columns})
-    if lone:
+    if is_sliced:
+        lines = draw_slices(ax, fronts, {name: problem.label(name) for name in columns})
+    else:
+        lines = draw_steps(ax, fronts, columns)
+    if best_single is not None:
         label = "Best single member"
-        lines.append(ax.axhline(min(lone)[1], color="0.4", linestyle=":", label=label))
+        lines.append(ax.axhline(best_single, color="0.4", linestyle=":", label=label))
     lines += draw_full_sets(ax, marks)
     xlabel, ylabel = (_title(problem, name, held_out) for name in columns[:2])
     finish(ax, lines, xlabel, ylabel, is_crowded=is_sliced)
@@ -105,14 +109,19 @@ def _is_diversity(problem: TermProblem, name: str) -> bool:
     return name in ("diversity", *MEASURES) or row.reads == "pairs"
 
 
-def _set_lone_members_apart(fronts: dict[Any, Front], y: str) -> list[tuple[float, float]]:
-    """Take out single members, whose lack of diversity squashes the rest, and return their y."""
-    lone: list[tuple[float, float]] = []
+def _remove_single_members(fronts: dict[Hashable, Front], y: str) -> float | None:
+    """Take single members out of the fronts, since their lack of diversity squashes the rest.
+
+    Return the height at which the best of them would be drawn, or None if none was taken out.
+    """
+    removed: list[tuple[float, float]] = []
     for name, front in fronts.items():
-        if (several := front.masks.sum(axis=1) > 1).any():
-            singles, fronts[name] = front.take(~several), front.take(several)
-            lone += zip(singles.scores[y], shown_points(singles, [y])[:, 0], strict=True)
-    return lone
+        has_several = front.masks.sum(axis=1) > 1
+        if has_several.any():
+            fronts[name] = front.take(has_several)
+            singles = front.take(~has_several)
+            removed += zip(singles.scores[y], shown_points(singles, [y])[:, 0], strict=True)
+    return min(removed)[1] if removed else None
 
 
 def _columns(problem: TermProblem, x: str | None, y: str | None) -> list[str]:
@@ -124,43 +133,51 @@ def _columns(problem: TermProblem, x: str | None, y: str | None) -> list[str]:
         raise ValueError(f"x and y must differ; both are {x!r}.")
 
     def rank(name: str) -> tuple[bool, int]:
-        kind = "diversity" if name in MEASURES or _is_diversity(problem, name) else "error"
-        return name in problem._size_and_cost, OBJECTIVES.index(
-            name if name in OBJECTIVES else kind
-        )
+        """Order objectives as OBJECTIVES lists their kinds, but with size and cost last."""
+        if name in OBJECTIVES:
+            kind = name
+        elif name in MEASURES or _is_diversity(problem, name):
+            kind = "diversity"
+        else:
+            kind = "error"
+        return name in problem._size_and_cost, OBJECTIVES.index(kind)
 
     rest = sorted((name for name in problem.objectives if name not in (x, y)), key=rank)
+    # An axis that was not given an objective uses up the next one, even if it shows another score.
     if y not in problem.objectives:
-        y, rest = y or rest[0], rest[1:]
+        y = y or rest[0]
+        rest = rest[1:]
     if x not in problem.objectives:
-        x, rest = x or [*rest, "size"][0], rest[1:]
+        x = x or (rest[0] if rest else "size")
+        rest = rest[1:]
     # Of two further objectives, size or cost makes the better limits.
     return [str(x), str(y), *sorted(rest, key=lambda name: name not in problem._size_and_cost)]
 
 
-def _shared_columns(runs: dict[Any, Result], x: str | None, y: str | None) -> list[str]:
+def _shared_columns(runs: dict[Hashable, Result], x: str | None, y: str | None) -> list[str]:
     """Return the `_columns`, if they mean the same for every run."""
     problems = [result.problem for result in runs.values()]
-    columns = [_columns(problem, x, y) for problem in problems]
-    meanings = {
-        tuple(score_key(problem, name) for name in own): [problem.label(n) for n in own]
-        for problem, own in zip(problems, columns, strict=True)
-    }
-    if len(meanings) > 1:
-        keys, labels = list(meanings), list(meanings.values())
+    meanings = {}  # from the settings behind a run's columns to their labels
+    for problem in problems:
+        columns = _columns(problem, x, y)
+        key = tuple(score_key(problem, name) for name in columns)
+        meanings[key] = [problem.label(name) for name in columns]
+    if len(meanings) == 1:
+        return _columns(problems[0], x, y)
+
+    labels = list(meanings.values())
+    fix = "Plot them on separate axes"
+    only_y_differs = len({(key[0], *key[2:]) for key in meanings}) == 1
+    if only_y_differs:
+        labels = [each[1:2] for each in labels]
         errors = {score_key(problem, "error") for problem in problems}
         same_error = len(errors) == 1 and "error" in problems[0].score_names
-        if len({(key[0], *key[2:]) for key in keys}) == 1:
-            labels = [own[1:2] for own in labels]
-            fix = "Pass y='error' to compare their errors" if same_error else "Plot them apart"
-        else:
-            fix = "Plot them on separate axes"
-        things = "; ".join(map(", ".join, labels))
-        raise ValueError(f"results measure different things ({things}). {fix}.")
-    return columns[0]
+        fix = "Pass y='error' to compare their errors" if same_error else "Plot them apart"
+    things = "; ".join(map(", ".join, labels))
+    raise ValueError(f"results measure different things ({things}). {fix}.")
 
 
-def _front(name: Any, result: Result, held_out: Pool | None) -> Front:
+def _front(name: Hashable, result: Result, held_out: Pool | None) -> Front:
     try:
         return front_of(result, held_out)
     except ValueError as error:

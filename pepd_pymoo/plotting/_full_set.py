@@ -23,13 +23,13 @@ class FullSet(NamedTuple):
     label: str
     colour: str
     point: tuple[float, ...]  # its scores on the axes: upwards alone for a line, or both for a star
-    is_allowed: bool  # by `max_size`
+    is_allowed: bool  # whether `max_size` allows all members together
 
 
 def full_sets(
     runs: Mapping[Hashable, Result], columns: list[str], held_out: Pool | None
 ) -> list[FullSet]:
-    """Return the marks at one or two scores: one for all runs, unless their pools differ.
+    """Return a mark for each run at the scores `columns`, or a single mark if they all agree.
 
     A run has none if the score is infinite, or if it would take asking a user's function about a
     set that `max_size` forbids.
