@@ -7,36 +7,36 @@ import numpy as np
 from pepd_pymoo._compile._jit import inlined
 from pepd_pymoo._compile._llvm import call, copy
 from pepd_pymoo._compile._structs import Address, Floats2D, Ints, Masks, Packed
-from pepd_pymoo.algorithms._dominance_filter import is_no_worse, new_sieve, sift
+from pepd_pymoo.algorithms._dominance_filter import find_comparable, is_no_worse, new_filter
 from pepd_pymoo.objectives._batch import Batch
 
-SMALL = 128  # rows, up to which an offer is simply compared with all
+SMALL = 128  # Up to this many rows, a new mask is simply compared with all of them.
 
-HELD = np.dtype(
+STATUS = np.dtype(
     [
-        ("length", np.int64),
-        ("violation", np.float64),  # of the constraints, by every member alike
+        ("length", np.int64),  # the number of rows in use
+        ("violation", np.float64),  # of the constraints; it is the same for all archived masks
     ]
 )
 
 
 class Archive(NamedTuple):
-    """Masks of which none weakly dominates another, in the first `held.length` rows."""
+    """Masks of which none weakly dominates another, in the first `status.length` rows."""
 
     masks: Masks  # (capacity, n_var)
     F: Floats2D  # (capacity, n_obj)
-    held: Annotated[Any, HELD, 0]
-    rows: Ints  # those to compare an offer with
-    sift: Address  # finds them in a large archive
-    sieve: Packed
+    status: Annotated[Any, STATUS, 0]
+    rows: Ints  # the rows to compare a new mask with; in a small archive, all of them
+    find_comparable: Address  # fills `rows` in a large archive; None in a small one
+    dominance_filter: Packed  # the state of `find_comparable`
 
 
 class ScoredMasks(NamedTuple):
-    """A copy of an archive's members."""
+    """A copy of an archive's masks and their scores."""
 
     masks: np.ndarray
     F: np.ndarray
-    violation: float  # of the constraints, by every member alike
+    violation: float  # of the constraints; it is the same for all the masks
 
     def by_last_objective(self) -> Self:
         order = np.lexsort(self.F.T)
@@ -45,19 +45,24 @@ class ScoredMasks(NamedTuple):
 
 @inlined
 def offer(archive: Archive, batch: Batch, i: int) -> bool:
-    """Add the batch's mask with its scores `i`, unless a member dominates it; say if it was added.
+    """Add `batch.mask`, whose scores are in row `i`, unless it is dominated; say if it was added.
 
-    Members that it weakly dominates leave. So an equal newcomer replaces the incumbent, and the
-    search can cross plateaus. Ours: a smaller violation wins outright, as in pymoo's algorithms.
-    The caller leaves a spare row.
+    Archived masks that it weakly dominates leave. So an equal newcomer replaces the incumbent, and
+    the search can cross plateaus. Unlike in the papers, a smaller violation of the constraints wins
+    outright, as in pymoo's algorithms. The archive must have a spare row.
     """
-    masks, F, held, rows = archive.masks, archive.F, archive.held, archive.rows
-    if batch.violation[i] > held.violation:
+    masks = archive.masks
+    F = archive.F
+    status = archive.status
+    rows = archive.rows
+    if batch.violation[i] > status.violation:
         return False
-    n_rows = length = held.length * (batch.violation[i] == held.violation)
-    if archive.sift:
-        copy(F[held.length], batch.F[i])
-        n_rows = call(archive.sift, archive.sieve, length, held.length)
+    # A smaller violation empties the archive.
+    length = status.length * (batch.violation[i] == status.violation)
+    n_rows = length
+    if archive.find_comparable:
+        copy(F[status.length], batch.F[i])
+        n_rows = call(archive.find_comparable, archive.dominance_filter, length, status.length)
     for k in range(n_rows):
         if is_no_worse(F, rows[k], batch.F, i) and not is_no_worse(batch.F, i, F, rows[k]):
             return False
@@ -68,8 +73,8 @@ def offer(archive: Archive, batch: Batch, i: int) -> bool:
             copy(F[rows[k]], F[length])
     copy(masks[length], batch.mask)
     copy(F[length], batch.F[i])
-    held.length = length + 1
-    held.violation = batch.violation[i]
+    status.length = length + 1
+    status.violation = batch.violation[i]
     return True
 
 
@@ -83,19 +88,19 @@ def new_archive(
     all_masks[:length] = masks
     all_F = np.zeros((capacity, F.shape[1]))
     all_F[:length] = F
-    sieve = Packed(new_sieve(all_F, length))
+    dominance_filter = Packed(new_filter(all_F, length))
     return Archive(
         masks=all_masks,
         F=all_F,
-        held=np.array((length, violation), HELD),
-        rows=sieve.state.rows,
-        sift=sift if length > SMALL else None,
-        sieve=sieve,
+        status=np.array((length, violation), STATUS),
+        rows=dominance_filter.state.rows,
+        find_comparable=find_comparable if length > SMALL else None,
+        dominance_filter=dominance_filter,
     )
 
 
 def contents(archive: Archive) -> ScoredMasks:
-    length, violation = archive.held.item()
+    length, violation = archive.status.item()
     return ScoredMasks(archive.masks[:length].copy(), archive.F[:length].copy(), violation)
 
 

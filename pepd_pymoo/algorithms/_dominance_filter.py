@@ -1,4 +1,4 @@
-"""Finds, in an archive of thousands of points, the few that an offer must be compared with."""
+"""Finds, in an archive of thousands of points, the few that a new point must be compared with."""
 
 from typing import Annotated, NamedTuple
 
@@ -7,61 +7,90 @@ import numpy as np
 from pepd_pymoo._compile._jit import callback, inlined, kernel
 from pepd_pymoo._compile._structs import Floats2D, Ints, unpack
 
-WIDTH = 4  # objectives looked at; the last one is repeated if there are fewer
-CHUNK = 64  # rows
+WIDTH = 4  # The filter looks at this many objectives. If there are fewer, it repeats the last.
+CHUNK = 64  # rows that are tested together, without a branch
 N_HINTS = 8
 
 
 class DominanceFilter(NamedTuple):
-    """Keeps rough copies of the scores, which vector instructions compare eight at a time.
+    """Keeps float32 copies of the scores, which vector instructions compare eight at a time.
 
-    Rounding keeps their order, so no row that matters slips through.
+    Two points are comparable if either weakly dominates the other. Rounding never reverses the
+    order of two scores, so the filter may list too many rows but never misses a comparable one.
     """
 
-    F: Floats2D  # the archive's
-    rows: Ints  # the answer, in rising order
-    rough: Annotated[np.ndarray, np.float32, 2]  # (WIDTH, capacity)
-    stale: Ints  # (1,): how many of `rows`, which the last offer may have overwritten
-    hints: Ints  # the rows that dominated the latest offers, and may well dominate the next
+    F: Floats2D  # the archive's own array
+    rows: Ints  # the rows found, in rising order
+    rounded: Annotated[np.ndarray, np.float32, 2]  # (WIDTH, capacity): F transposed
+    n_stale: Ints  # (1,): how many rows were last found; the archive may since have changed them
+    hints: Ints  # the rows that dominated the latest points, and may well dominate the next
 
 
 @callback
-def sift(address: int, length: int, offered: int) -> int:
-    """List the rows below `length` that may dominate row `offered` or be dominated; count them."""
-    F, rows, rough, stale, hints = unpack(address, DominanceFilter)
-    last = F.shape[1] - 1
-    for k in range(stale[0] + 2):
-        row = rows[k] if k < stale[0] else max(offered - 1, 0) if k == stale[0] else offered
-        for j in range(WIDTH):
-            rough[j, row] = F[row, min(j, last)]
+def find_comparable(address: int, length: int, offered: int) -> int:
+    """List the rows below `length` that may be comparable with row `offered`, and count them.
 
-    stale[0] = 1
+    If some row weakly dominates it, the list holds only that row, since no other then matters.
+    """
+    state = unpack(address, DominanceFilter)
+    F, rows, rounded, n_stale, hints = state
+    _refresh(state, offered)
+
+    n_stale[0] = 1  # for the early returns, which list one row
     for row in hints:
         if row < length and is_no_worse(F, row, F, offered):
             rows[0] = row
             return 1
-    x, n_rows = (rough[0, offered], rough[1, offered], rough[2, offered], rough[3, offered]), 0
+
+    point = (rounded[0, offered], rounded[1, offered], rounded[2, offered], rounded[3, offered])
+    n_rows = 0
     for first in range(0, length, CHUNK):
         n_comparable = np.int32(0)
         for row in range(np.uint64(first), np.uint64(first + CHUNK)):
-            n_comparable = np.int32(n_comparable + _is_comparable(rough, row, x))
-        for row in range(first, min(first + CHUNK, length) if n_comparable else 0):
-            if _is_comparable(rough, row, x):
-                if is_no_worse(F, row, F, offered):  # then no other row matters
-                    for older in range(N_HINTS - 1, 0, -1):
-                        hints[older] = hints[older - 1]
-                    rows[0] = hints[0] = row
+            n_comparable = np.int32(n_comparable + _is_comparable(rounded, row, point))
+        if not n_comparable:
+            continue
+        for row in range(first, min(first + CHUNK, length)):
+            if _is_comparable(rounded, row, point):
+                if is_no_worse(F, row, F, offered):
+                    _add_hint(hints, row)
+                    rows[0] = row
                     return 1
-                rows[n_rows], n_rows = row, n_rows + 1
-    stale[0] = n_rows
+                rows[n_rows] = row
+                n_rows += 1
+    n_stale[0] = n_rows
     return n_rows
 
 
 @inlined
-def _is_comparable(rough: np.ndarray, row: int, x: tuple[float, ...]) -> bool:
-    a, b, c, d = rough[0, row], rough[1, row], rough[2, row], rough[3, row]
-    below = (a <= x[0]) & (b <= x[1]) & (c <= x[2]) & (d <= x[3])
-    return below | ((a >= x[0]) & (b >= x[1]) & (c >= x[2]) & (d >= x[3]))
+def _refresh(state: DominanceFilter, offered: int) -> None:
+    """Copy again the rows that may have changed: those last found, the last one, the new one."""
+    for k in range(state.n_stale[0]):
+        _round_row(state, state.rows[k])
+    _round_row(state, max(offered - 1, 0))
+    _round_row(state, offered)
+
+
+@inlined
+def _round_row(state: DominanceFilter, row: int) -> None:
+    last = state.F.shape[1] - 1
+    for j in range(WIDTH):
+        state.rounded[j, row] = state.F[row, min(j, last)]
+
+
+@inlined
+def _add_hint(hints: np.ndarray, row: int) -> None:
+    for older in range(N_HINTS - 1, 0, -1):
+        hints[older] = hints[older - 1]
+    hints[0] = row
+
+
+@inlined
+def _is_comparable(rounded: np.ndarray, row: int, point: tuple[float, ...]) -> bool:
+    a, b, c, d = rounded[0, row], rounded[1, row], rounded[2, row], rounded[3, row]
+    is_below = (a <= point[0]) & (b <= point[1]) & (c <= point[2]) & (d <= point[3])
+    is_above = (a >= point[0]) & (b >= point[1]) & (c >= point[2]) & (d >= point[3])
+    return is_below | is_above
 
 
 @kernel
@@ -75,11 +104,17 @@ def is_no_worse(F: np.ndarray, i: int, others: np.ndarray, j: int) -> bool:
     return no_worse
 
 
-def new_sieve(F: np.ndarray, length: int) -> DominanceFilter:
-    rough = np.zeros((WIDTH, len(F) + CHUNK), np.float32)
+def new_filter(F: np.ndarray, length: int) -> DominanceFilter:
+    """Return the filter of an archive whose scores are the first `length` rows of `F`."""
+    rounded = np.zeros((WIDTH, len(F) + CHUNK), np.float32)
     if length:
+        objectives = np.arange(WIDTH).clip(max=F.shape[1] - 1)
         with np.errstate(over="ignore"):
-            rough[:, :length] = F[:length].T[np.arange(WIDTH).clip(max=F.shape[1] - 1)]
+            rounded[:, :length] = F[:length].T[objectives]
     return DominanceFilter(
-        F, np.arange(len(F)), rough, np.zeros(1, np.int64), np.zeros(N_HINTS, np.int64)
+        F=F,
+        rows=np.arange(len(F)),
+        rounded=rounded,
+        n_stale=np.zeros(1, np.int64),
+        hints=np.zeros(N_HINTS, np.int64),
     )

@@ -10,8 +10,8 @@ from pepd_pymoo.objectives._batch import fingerprint_of, member_keys
 
 
 class MaskSet(NamedTuple):
-    keys: Words
-    table: Words  # open-addressed, a power of two long; 0 marks a free place
+    keys: Words  # a random word for each bit, from which a mask's fingerprint is made
+    table: Words  # a hash table with linear probing; its size is a power of two, and 0 means free
     length: Ints  # (1,)
 
 
@@ -43,7 +43,7 @@ def new_mask_set(n_var: int) -> MaskSet:
     return MaskSet(member_keys(n_var), np.zeros(1024, np.uint64), np.zeros(1, np.int64))
 
 
-def uncrowded(masks: MaskSet) -> MaskSet:
+def with_larger_table(masks: MaskSet) -> MaskSet:
     table = np.zeros(8 * masks.table.size, np.uint64)
     for fingerprint in masks.table[masks.table > 0]:
         cast(Any, _insert).py_func(table, fingerprint)  # too rare to be worth compiling

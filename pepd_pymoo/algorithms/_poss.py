@@ -2,7 +2,7 @@
 
 Read the plain Python version in docs/method/method.md first: the tests prove that this file gives
 the same run, draw for draw. Step numbers refer to that page, and "ours" marks a departure from the
-papers. Here the loop is turned inside out: `_advance` takes in scores and asks for the next ones.
+papers. There is no loop here: `_advance` takes in one batch of scores and asks for the next.
 """
 
 import math
@@ -17,7 +17,13 @@ from pepd_pymoo._compile._jit import callback, inlined
 from pepd_pymoo._compile._llvm import clear, copy, uniform
 from pepd_pymoo._compile._structs import Mask, unpack
 from pepd_pymoo.algorithms._archive import offer
-from pepd_pymoo.algorithms._mask_set import MaskSet, add, is_crowded, new_mask_set, uncrowded
+from pepd_pymoo.algorithms._mask_set import (
+    MaskSet,
+    add,
+    is_crowded,
+    new_mask_set,
+    with_larger_table,
+)
 from pepd_pymoo.algorithms._state import (
     SearchState,
     count_members,
@@ -39,12 +45,20 @@ from pepd_pymoo.algorithms.running._starts import (
 from pepd_pymoo.algorithms.running._variation import Operator, Variation, check_operator
 from pepd_pymoo.objectives._scorer import CachePolicy, Scorer
 
-STATUS = np.dtype([("has_begun", np.bool_), ("walking", np.bool_), ("empty_is_parent", np.bool_)])
+STATUS = np.dtype(
+    [
+        ("has_begun", np.bool_),  # whether the first mask has been offered to the archive
+        ("walking", np.bool_),  # whether the batch holds the neighbours in a VDS walk
+        ("empty_is_parent", np.bool_),  # whether the empty mask can be drawn as a parent
+    ]
+)
 
 
 class Poss(NamedTuple):
+    """The state of a run. A walk is one variable-depth search: it flips each bit at most once."""
+
     search: SearchState
-    vds: int
+    vds: int  # a flag; a compiled state has no bool fields
     min_size: int  # 1 on our problems, where the empty mask is no solution
     max_size: int
     own_selection: int  # whether a user's operator takes the place of the paper's
@@ -57,7 +71,7 @@ class Poss(NamedTuple):
         return _advance
 
     def with_room(self) -> Self:
-        return self._replace(walked=uncrowded(self.walked))
+        return self._replace(walked=with_larger_table(self.walked))
 
 
 @callback
@@ -65,7 +79,7 @@ def _advance(address: int) -> int:
     """Take in the scores that were asked for, and ask for the next."""
     poss = unpack(address, Poss)
     if is_crowded(poss.walked):
-        return 0
+        return 0  # Python calls `with_room`, and then this function again.
     search = poss.search
     status = poss.status
     mask = search.batch.mask
@@ -77,7 +91,7 @@ def _advance(address: int) -> int:
     size = count_members(mask)
     accepted = size >= poss.min_size and offer(search.archive, search.batch, row)
     if size == 0 and not accepted:
-        # PEP never loses the empty mask. It is no answer, so we keep it beside the archive.
+        # PEP never loses the empty mask. It is no solution, so we keep it outside the archive.
         accepted = status.empty_is_parent = True
 
     # Step 2.2: an accepted child starts a walk. Ours: only once, since a repeat finds nothing new.
@@ -91,7 +105,8 @@ def _advance(address: int) -> int:
     search.progress.n_flips = _list_flips(poss, size) if status.walking else 0
     status.walking = search.progress.n_flips > 0
     if not status.walking:
-        search.progress.n_iterations += not is_first
+        if not is_first:
+            search.progress.n_iterations += 1
         _make_child(poss)
     return 1
 
@@ -104,8 +119,9 @@ def _make_child(poss: Poss) -> None:
     rng = poss.search.rng
     clear(child)
     if not poss.own_selection:
-        parent = np.int64(uniform(rng) * (archive.held.length + poss.status.empty_is_parent))
-        if parent < archive.held.length:
+        n_parents = archive.status.length + poss.status.empty_is_parent
+        parent = np.int64(uniform(rng) * n_parents)
+        if parent < archive.status.length:  # Otherwise the parent is the empty mask.
             copy(child, archive.masks[parent])
     if not poss.own_mutation:
         for bit in range(child.size):
@@ -115,7 +131,7 @@ def _make_child(poss: Poss) -> None:
 
 @inlined
 def _list_flips(poss: Poss, size: int) -> int:
-    """VDS: try each bit not yet flipped in this walk. Ours: it does not step above `max_size`."""
+    """VDS: list and count the bits that this walk has not flipped. Ours: it keeps to `max_size`."""
     batch = poss.search.batch
     n_flips = 0
     for bit in range(batch.mask.size):
@@ -126,13 +142,14 @@ def _list_flips(poss: Poss, size: int) -> int:
 
 @inlined
 def _take_best_flip(poss: Poss) -> int:
-    """VDS: flip the bit that gives the lowest g, even if g gets worse; return its place.
+    """VDS: flip the bit that gives the lowest g, even if g gets worse; return its row in the batch.
 
     Ties go to the lowest index. Ours: under constraints, the least violation comes first.
     """
     batch = poss.search.batch
     best = 0
-    least_violation = lowest = math.inf
+    least_violation = math.inf
+    lowest = math.inf
     for i in range(poss.search.progress.n_flips):
         violation = batch.violation[i]
         g = weighted_sum(poss.search.direction, batch.F, i)
@@ -211,12 +228,14 @@ class POSS(ArchiveAlgorithm):
     def _budget(self, problem: Problem, requested: Termination | None) -> list[Termination]:
         if self.iterations is not None:
             return [MaximumIterationTermination(self.iterations)]
+        if requested:
+            return []
         n = problem.n_var
-        paper = max(math.ceil(n * n * math.log(n)), 1)
-        return [] if requested else [MaximumIterationTermination(paper)]
+        n_iterations = max(math.ceil(n * n * math.log(n)), 1)
+        return [MaximumIterationTermination(n_iterations)]
 
     def _new_scorer(self) -> Scorer:
-        # Walks cross, so that half their neighbours have been scored before.
+        # Walks cross each other, so half of their neighbours are already in the cache.
         if self.vds and is_heavy(self.problem):
             return self.problem._new_scorer(cache_policy=CachePolicy.NEIGHBOURS)
         return super()._new_scorer()
@@ -228,8 +247,10 @@ class POSS(ArchiveAlgorithm):
         is_solution = starts.sum(axis=1) >= min_size
         status = np.zeros((), STATUS)
         status["empty_is_parent"] = not is_solution.all()
-        # Ours: the empty mask alone is joined by a random member, so there is always a front.
-        starts = starts[is_solution] if is_solution.any() else single_member(n, self.random_state)
+        starts = starts[is_solution]
+        if not len(starts):
+            # Ours: a random member joins the empty mask, so that there is always a front.
+            starts = single_member(n, self.random_state)
         state = Poss(
             search=new_search(self.problem, starts, self.random_state),
             vds=self.vds,

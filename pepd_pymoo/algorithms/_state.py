@@ -28,9 +28,9 @@ PROGRESS = np.dtype(
 
 
 class Direction(NamedTuple):
-    """A weighted sum of the objectives that say how good a subset is. In the paper it is g."""
+    """The weighted sum of objectives that a walk lowers. In the paper it is the objective g."""
 
-    descended: Ints  # all but size and cost; on other problems, all but the last objective
+    descended: Ints  # columns of F: all but size and cost, or on other problems all but the last
     weights: Floats  # one for each of those
     cost_column: int  # on other problems, the last objective; -1 if there is no cost
     draw: Address  # `_draw_weights`, if several objectives are descended
@@ -47,8 +47,8 @@ class SearchState(NamedTuple):
     progress: Annotated[Any, PROGRESS, 0]
     direction: Direction
     rng: np.random.Generator
-    excess: Floats  # by how much each row of the batch exceeds the constraints; negative for room
-    starts: Masks
+    excess: Floats  # for each row of the batch: its violation, or its slack as a negative number
+    starts: Masks  # the starting masks
     take_start: Address  # `_take_start`, if there are several starting masks
 
 
@@ -76,20 +76,27 @@ def _take_start(address: int) -> int:
     """Offer the starting mask that was scored, and ask for the next one."""
     search = unpack(address, SearchState)
     offer(search.archive, search.batch, 0)
-    copy(search.batch.mask, search.starts[len(search.starts) - search.progress.n_starts_left])
+    next_start = len(search.starts) - search.progress.n_starts_left
+    copy(search.batch.mask, search.starts[next_start])
     search.progress.n_starts_left -= 1
     return 1
 
 
 def _new_direction(problem: Problem) -> Direction:
-    names = ["error"] * (problem.n_obj - 1) + ["cost"]
     if subsets := as_subsets(problem):
-        names = [name if name in subsets._size_and_cost else "error" for name in subsets.objectives]
-    descended = [column for column, name in enumerate(names) if name == "error"] or [0, 1]
+        names = subsets.objectives
+        descended = [j for j, name in enumerate(names) if name not in subsets._size_and_cost]
+        has_cost = "cost" in names and "cost" in subsets._size_and_cost
+        cost_column = names.index("cost") if has_cost else -1
+    else:
+        descended = list(range(problem.n_obj - 1))
+        cost_column = problem.n_obj - 1
+    if not descended:  # Size and cost are the only objectives.
+        descended = [0, 1]
     return Direction(
         descended=np.array(descended, np.int64),
         weights=np.ones(len(descended)),
-        cost_column=names.index("cost") if "cost" in names else -1,
+        cost_column=cost_column,
         draw=_draw_weights if len(descended) > 1 else None,
     )
 
@@ -115,17 +122,18 @@ def weighted_sum(direction: Direction, F: np.ndarray, i: int) -> float:
 
 @inlined
 def draw_direction(search: SearchState, address: int) -> None:
+    """Draw new weights for the next walk, if it has more than one objective to lower."""
     if search.direction.draw:
         call(search.direction.draw, address)
 
 
 @callback
 def _draw_weights(address: int) -> int:
-    """Weigh the objectives at random, on the scale by which two archived masks differ."""
+    """Draw a weight for each objective, scaled by how much two archived masks differ in it."""
     search = unpack(address, SearchState)
     F = search.archive.F
-    one = int(uniform(search.rng) * search.archive.held.length)
-    other = int(uniform(search.rng) * search.archive.held.length)
+    one = int(uniform(search.rng) * search.archive.status.length)
+    other = int(uniform(search.rng) * search.archive.status.length)
     for k, objective in enumerate(search.direction.descended):
         gap = F[one, objective] - F[other, objective]
         scale = abs(gap if gap else F[one, objective])

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import moocore
 import numpy as np
-from numpy.typing import NDArray
 from pymoo.core.algorithm import Algorithm
 
+from pepd_pymoo._types import Bools, Floats
 from pepd_pymoo.algorithms.running._capped import true_scores
 from pepd_pymoo.algorithms.running._checked import CheckedAlgorithm
 from pepd_pymoo.algorithms.running._driver import ArchiveAlgorithm, CheckpointCallback
@@ -19,7 +19,7 @@ class Snapshot(NamedTuple):
 
     n_eval: int
     seconds: float
-    F: NDArray[np.float64]
+    F: Floats
 
 
 class Trace(CheckpointCallback):
@@ -51,8 +51,8 @@ class Trace(CheckpointCallback):
 
     def __init__(self) -> None:
         super().__init__()
-        self._changes: list[tuple[Snapshot, NDArray[np.bool_]]] = []
-        self._latest: tuple[Snapshot, NDArray[np.bool_]] | None = None
+        self._changes: list[tuple[Snapshot, Bools]] = []
+        self._latest: tuple[Snapshot, Bools] | None = None
         self._generation = 0
 
     @property
@@ -60,18 +60,20 @@ class Trace(CheckpointCallback):
         return [snapshot for snapshot, _ in self._records]
 
     @property
-    def masks(self) -> list[NDArray[np.bool_]]:
+    def masks(self) -> list[Bools]:
         return [masks for _, masks in self._records]
 
     @property
-    def _records(self) -> list[tuple[Snapshot, NDArray[np.bool_]]]:
+    def _records(self) -> list[tuple[Snapshot, Bools]]:
         if self._latest is None or self._latest is self._changes[-1]:
             return self._changes
         return [*self._changes, self._latest]
 
     # Not `notify`, which a CallbackCollection never calls.
     def update(self, algorithm: Algorithm) -> None:
-        if algorithm.n_gen < self._generation + (algorithm.n_gen == 1):  # Ctrl-C can repeat one
+        # After Ctrl-C a generation may be reported twice, but a second first one is a new run.
+        starts_again = algorithm.n_gen == 1 and self._generation > 0
+        if starts_again or algorithm.n_gen < self._generation:
             raise ValueError("This Trace already holds a run. Give each run callback=Trace().")
         self._generation = algorithm.n_gen
         self.checkpoint(algorithm)
@@ -87,7 +89,7 @@ class Trace(CheckpointCallback):
         algorithm.start_time += time.time() - entered
 
 
-def distinct_front(algorithm: Algorithm) -> tuple[np.ndarray, NDArray[np.float64]]:
+def distinct_front(algorithm: Algorithm) -> tuple[np.ndarray, Floats]:
     """Return X and F of the current optimum's distinct, feasible, non-dominated points."""
     if isinstance(algorithm, ArchiveAlgorithm):
         X, F, violation = algorithm.front()

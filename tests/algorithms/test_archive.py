@@ -47,7 +47,7 @@ def test_the_archive_holds_the_latest_mask_of_every_non_dominated_point(n_obj, n
     latest = {tuple(problem.F[row].tolist()): row for row in problem.asked}
     held = zip(map(tuple, result.F.tolist()), row_of(result.X).tolist(), strict=True)
     assert sorted(held) == sorted((point, latest[point]) for point in plain.non_dominated(latest))
-    assert (len(result.F) > 256) == is_large  # A large archive has a sieve.
+    assert (len(result.F) > 256) == is_large  # A large archive uses the dominance filter.
 
 
 @pytest.mark.kernels

@@ -1,6 +1,6 @@
 """POSSPlus as a pymoo algorithm: its settings, its default budget, and when it uses streams."""
 
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from pymoo.core.problem import Problem
@@ -9,9 +9,9 @@ from pymoo.termination.max_eval import MaximumFunctionCallTermination
 
 from pepd_pymoo._compile._threads import count_threads
 from pepd_pymoo.algorithms._state import new_search
-from pepd_pymoo.algorithms.poss_plus._general_walks import GeneralTuning, new_general
+from pepd_pymoo.algorithms.poss_plus._general_walks import GeneralTuning, new_general_walks
 from pepd_pymoo.algorithms.poss_plus._streams import N_STREAMS, Streams
-from pepd_pymoo.algorithms.poss_plus._subset_walks import Tuning, new_plus
+from pepd_pymoo.algorithms.poss_plus._subset_walks import Tuning, new_subset_walks
 from pepd_pymoo.algorithms.running._driver import ArchiveAlgorithm, Generation
 from pepd_pymoo.algorithms.running._protocol import as_subsets, is_heavy, known_work, size_range
 from pepd_pymoo.algorithms.running._search import CompiledSearch
@@ -22,24 +22,32 @@ from pepd_pymoo.algorithms.running._starts import (
     starting_masks,
 )
 
+# The default budget
 EVALUATIONS_PER_MEMBER = 25_000
 MOST_EVALUATIONS = 2_500_000
 MOST_WORK = 4e9  # about the nanoseconds of a default run, if neighbours are slow to score
 FEWEST_EVALUATIONS_PER_MEMBER = 50
-SLOW_EVALUATIONS_PER_BIT = 200
-SMALL_POOL = 18  # the most members whose masks are all scored
+SLOW_EVALUATIONS_PER_BIT = 200  # where a user's code does the scoring
+
+SMALL_POOL = 18  # Up to this many members, every mask is scored, so the front is exact.
 SMALL_HEAVY_POOL = 12  # likewise, where scoring is slow
-SPLIT_AFTER = 50_000  # evaluations. Until then each walk learns too much from the one before.
+
+# Streams begin after this many evaluations. Earlier, each walk gains too much from the one before.
+SPLIT_AFTER = 50_000
+
+LEAST_TUNING = {"n_tried": 2, "restart_tried": 2, "restart_size": 1, "price_step": 1}  # or else 0
+
+Constants = TypeVar("Constants", Tuning, GeneralTuning)
 
 
-def _checked(argument: str, given: Any, kind: Any) -> Any:
-    """Return the constants, if compiled code can run with them."""
+def _check_tuning(argument: str, given: Constants | None, kind: type[Constants]) -> Constants:
+    """Return the constants or their defaults. Refuse any with which compiled code cannot run."""
     if given is None:
         return kind()
     if not isinstance(given, kind):
         raise TypeError(f"{argument} must be a {kind.__name__}; got {type(given).__name__}.")
     for name, value in given._asdict().items():
-        least = {"n_tried": 2, "restart_tried": 2, "restart_size": 1, "price_step": 1}.get(name, 0)
+        least = LEAST_TUNING.get(name, 0)
         if not least <= value <= 10**9:
             raise ValueError(f"{argument}.{name} must lie between {least} and 1e9; got {value}.")
     return given
@@ -95,10 +103,10 @@ class POSSPlus(ArchiveAlgorithm):
     ) -> None:
         super().__init__(compiled=compiled, **options)
         self.sampling = check_sampling(sampling)
-        count_threads(n_jobs)  # which refuses a wrong value
+        count_threads(n_jobs)  # This refuses a wrong value now, and not in the middle of a run.
         self.n_jobs = n_jobs
-        self.tuning = _checked("tuning", tuning, Tuning)
-        self.general_tuning = _checked("general_tuning", general_tuning, GeneralTuning)
+        self.tuning = _check_tuning("tuning", tuning, Tuning)
+        self.general_tuning = _check_tuning("general_tuning", general_tuning, GeneralTuning)
 
     def _budget(self, problem: Problem, requested: Termination | None) -> list[Termination]:
         if requested:
@@ -117,8 +125,9 @@ class POSSPlus(ArchiveAlgorithm):
         is_small = problem.n_var <= (SMALL_HEAVY_POOL if self._is_heavy else SMALL_POOL)
         n_masks = 2**problem.n_var if is_small else 0
         if as_subsets(problem):
-            return CompiledSearch(new_plus(search, self.tuning, size_range(problem)[1], n_masks))
-        return CompiledSearch(new_general(search, self.general_tuning, n_masks))
+            _, max_size = size_range(problem)
+            return CompiledSearch(new_subset_walks(search, self.tuning, max_size, n_masks))
+        return CompiledSearch(new_general_walks(search, self.general_tuning, n_masks))
 
     def _starting_masks(self) -> np.ndarray:
         if self.sampling is None:

@@ -10,7 +10,7 @@ from pepd_pymoo._compile._structs import Floats, Indices, Ints
 
 
 class Merits(NamedTuple):
-    """Running estimates of how much each member helps a subset, from scores already paid for.
+    """Running estimates of how much each member helps a subset, from the scores seen so far.
 
     A merit is in standard deviations of the neighbours compared, so the scale of g does not matter.
     """
@@ -18,14 +18,20 @@ class Merits(NamedTuple):
     learning_rate: float
     curiosity: float  # the priority that a member gains with each step in which it is not tried
     merit: Floats  # (n_var,)
-    last_tried: Floats  # (n_var,): a step number
-    tabu_until: Ints  # (n_var,): a step number
+    last_tried: Floats  # (n_var,): the step in which each member's flip was last scored
+    tabu_until: Ints  # (n_var,): the step from which it may be flipped again
     eligible: Indices  # scratch, (n_var,)
 
 
 def new_merits(n_var: int, learning_rate: float, curiosity: float) -> Merits:
-    steps, members = np.zeros(n_var, np.int64), np.zeros(n_var, np.uint32)
-    return Merits(learning_rate, curiosity, np.zeros(n_var), np.zeros(n_var), steps, members)
+    return Merits(
+        learning_rate=learning_rate,
+        curiosity=curiosity,
+        merit=np.zeros(n_var),
+        last_tried=np.zeros(n_var),
+        tabu_until=np.zeros(n_var, np.int64),
+        eligible=np.zeros(n_var, np.uint32),
+    )
 
 
 @inlined
@@ -42,11 +48,14 @@ def shortlist(
         merits.eligible[np.uint64(n_eligible)] = member
         n_eligible += (mask[member] == (sign < 0)) & (merits.tabu_until[member] <= step)
     for group in range(min(length, n_eligible)):
-        place, best, highest = group, merits.eligible[group], -math.inf
+        place = group
+        best = merits.eligible[group]
+        highest = -math.inf
         while place < n_eligible:
             member = merits.eligible[np.uint64(place)]
             priority = sign * merits.merit[member] - merits.curiosity * merits.last_tried[member]
-            best, highest = (member if priority > highest else best), max(priority, highest)
+            best = member if priority > highest else best
+            highest = max(priority, highest)
             place += length
         out[group] = best
     return min(length, n_eligible)
@@ -57,17 +66,20 @@ def learn(
     merits: Merits, members: np.ndarray, n: int, sign: int, step: int, values: np.ndarray
 ) -> None:
     """Take in the values (lower is better) that flipping each of the first `n` members gave."""
-    mean, level, spread = 0.0, 0.0, 0.0
+    total_gap = 0.0  # from the first value, so that equal values have exactly no spread
+    total_merit = 0.0
     for i in range(n):
         merits.last_tried[members[i]] = step
-        mean += values[i] - values[0]
-        level += merits.merit[members[i]]
-    mean, level = values[0] + mean / n, level / n
+        total_gap += values[i] - values[0]
+        total_merit += merits.merit[members[i]]
+    mean = values[0] + total_gap / n
+    mean_merit = total_merit / n
+    sum_of_squares = 0.0
     for i in range(n):
-        spread += (values[i] - mean) * (values[i] - mean)
-    if 0 < spread < math.inf:
-        # A shortlist is no random sample, so its members are rated against its own level.
-        per_unit = sign / math.sqrt(spread / n)
+        sum_of_squares += (values[i] - mean) * (values[i] - mean)
+    if 0 < sum_of_squares < math.inf:
+        # A shortlist is no random sample, so its members are rated around their own mean merit.
+        per_unit = sign / math.sqrt(sum_of_squares / n)
         for i in range(n):
-            surprise = level + per_unit * (mean - values[i]) - merits.merit[members[i]]
-            merits.merit[members[i]] += merits.learning_rate * surprise
+            observed = mean_merit + per_unit * (mean - values[i])
+            merits.merit[members[i]] += merits.learning_rate * (observed - merits.merit[members[i]])

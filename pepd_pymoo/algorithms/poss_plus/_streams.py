@@ -1,4 +1,4 @@
-"""Several searches side by side, in a way that no number of threads changes.
+"""Runs several searches side by side, with the same result on any number of threads.
 
 Each search is a stream. The streams share a generation's evaluations equally, search apart during
 it, and merge their archives after it.
@@ -16,11 +16,11 @@ from pepd_pymoo._compile._structs import fork
 from pepd_pymoo._compile._threads import count_threads, held_interrupt, in_threads
 from pepd_pymoo.algorithms._archive import ScoredMasks, contents, new_archive
 from pepd_pymoo.algorithms.running._limits import RunLimits
-from pepd_pymoo.algorithms.running._search import CompiledSearch, Scores
+from pepd_pymoo.algorithms.running._search import CompiledSearch, Scores, replace_in_search
 from pepd_pymoo.objectives._scorer import Scorer
 
 N_STREAMS = 8
-TURN_SECONDS = 0.2  # Threads do not hear Ctrl-C, so they hand back this often.
+TURN_SECONDS = 0.2  # Only the main thread notices Ctrl-C, so the others return this often.
 
 
 class Streams:
@@ -31,7 +31,7 @@ class Streams:
         self._n_jobs = n_jobs
         self._first_n_eval = n_eval
         self._first_counts = [stream.n_eval for stream in streams]
-        self._asking = streams[0]
+        self._asking = streams[0]  # the stream whose masks `ask` last returned
 
     @classmethod
     def split(cls, search: CompiledSearch, n_jobs: int | None) -> Self:
@@ -40,9 +40,8 @@ class Streams:
         seeds = copy.deepcopy(state.search.rng).integers(2**63, size=N_STREAMS)
         streams = []
         for seed in seeds:
-            own = fork(state)
-            own_search = own.search._replace(rng=np.random.default_rng(seed))
-            streams.append(CompiledSearch(own._replace(search=own_search)))
+            own = replace_in_search(fork(state), rng=np.random.default_rng(seed))
+            streams.append(CompiledSearch(own))
         streams[0].scorer = search.scorer
         return cls(streams, search.n_eval, n_jobs)
 
@@ -51,8 +50,7 @@ class Streams:
         front = self.front()
         streams = []
         for stream in self._streams:
-            search = stream.state.search._replace(archive=new_archive(*front))
-            state = stream.state._replace(search=search)
+            state = replace_in_search(stream.state, archive=new_archive(*front))
             streams.append(CompiledSearch(state, scorer=stream.scorer))
         return type(self)(streams, self.n_eval, self._n_jobs)
 
@@ -68,8 +66,9 @@ class Streams:
     def front(self) -> ScoredMasks:
         archives = [contents(stream.state.search.archive) for stream in self._streams]
         violation = min(each.violation for each in archives)
-        masks = np.vstack([each.masks for each in archives if each.violation == violation])
-        F = np.vstack([each.F for each in archives if each.violation == violation])
+        archives = [each for each in archives if each.violation == violation]
+        masks = np.vstack([each.masks for each in archives])
+        F = np.vstack([each.F for each in archives])
         is_best = moocore.is_nondominated(F)
         return ScoredMasks(masks[is_best], F[is_best], violation).by_last_objective()
 
@@ -106,9 +105,10 @@ class Streams:
             stream.drop_scorers()
 
     def _shares(self, limits: RunLimits) -> list[tuple[CompiledSearch, RunLimits]]:
-        """Deal the evaluations up to the limit among the streams, the odd ones to the first."""
-        each, n_odd = divmod(limits.n_eval - self._first_n_eval, N_STREAMS)
-        return [
-            (stream, limits._replace(n_eval=self._first_counts[place] + each + (place < n_odd)))
-            for place, stream in enumerate(self._streams)
-        ]
+        """Return each stream with its own limits. The first ones get any evaluations left over."""
+        each, n_left_over = divmod(limits.n_eval - self._first_n_eval, N_STREAMS)
+        shares = []
+        for place, stream in enumerate(self._streams):
+            count = each + 1 if place < n_left_over else each
+            shares.append((stream, limits._replace(n_eval=self._first_counts[place] + count)))
+        return shares

@@ -8,7 +8,10 @@ from pepd_pymoo.algorithms._state import SearchState
 
 @inlined
 def ask_next_mask(search: SearchState, n_swept: np.ndarray, n_masks: int, max_size: int) -> bool:
-    """Put the next mask of an allowed size into the batch, and say whether there was one."""
+    """Put the next mask of an allowed size into the batch, and say whether there was one.
+
+    The masks are numbered up to `n_masks`, and `n_swept[0]` is the number of the last one visited.
+    """
     mask = search.batch.mask
     while n_swept[0] + 1 < n_masks:
         n_swept[0] += 1

@@ -7,26 +7,31 @@ import time
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike
 from pymoo.algorithms.base.genetic import GeneticAlgorithm
 from pymoo.algorithms.moo import nsga2, nsga3, sms, spea2
 from pymoo.algorithms.soo.nonconvex import ga
 from pymoo.core.population import Population
 from pymoo.core.problem import Problem
 from pymoo.core.result import Result
+from pymoo.core.sampling import Sampling
+from pymoo.core.survival import Survival
+from pymoo.core.termination import Termination
 from pymoo.operators.sampling.rnd import BinaryRandomSampling
 from pymoo.operators.selection.tournament import TournamentSelection
 from pymoo.util.optimum import filter_optimum
-from pymoo.util.ref_dirs import get_reference_directions
 
+from pepd_pymoo._types import Bools, Index
+from pepd_pymoo.algorithms.rivals._directions import RangeNormalization, reference_directions
 from pepd_pymoo.algorithms.rivals._operators import (
     MaskDuplicateElimination,
     binary_operators,
     every_mask,
 )
+from pepd_pymoo.algorithms.running._batch_sizer import BatchSizer
 from pepd_pymoo.algorithms.running._capped import LARGEST_SCORE, cap, uncapped
 from pepd_pymoo.algorithms.running._checked import CheckedAlgorithm
-from pepd_pymoo.algorithms.running._limits import Pace, RunLimits, limits_ahead
+from pepd_pymoo.algorithms.running._limits import RunLimits, limits_ahead
 from pepd_pymoo.algorithms.running._protocol import size_range
 from pepd_pymoo.algorithms.running._starts import given_masks
 from pepd_pymoo.algorithms.running._variables import (
@@ -38,19 +43,23 @@ from pepd_pymoo.algorithms.running._variables import (
 
 
 class Preset(CheckedAlgorithm, GeneticAlgorithm):
-    """Mends how a genetic algorithm takes options, stops and reports. The search is pymoo's."""
+    """One of pymoo's genetic algorithms, set up for bit strings. The search itself is unchanged.
+
+    It keeps limits on evaluations and time within a generation, scores every mask of a tiny
+    problem, and reports a sorted front without repeated points.
+    """
 
     opt: Population | None
-    termination: Any
+    termination: Termination
 
-    def __init__(self, termination: Any, **options: Any) -> None:
+    def __init__(self, termination: Termination, **options: Any) -> None:
         defaults = binary_operators() | {"eliminate_duplicates": MaskDuplicateElimination()}
         super().__init__(**defaults | options)
         self._chooses_start = "sampling" not in options
         self.termination = termination  # NSGA2 and SPEA2 overwrite the one they are given
-        self._pace = Pace()
+        self._batch_sizer = BatchSizer()
 
-    def _setup(self, problem: Problem, **_: Any) -> None:
+    def _setup(self, problem: Problem, **_: object) -> None:
         if not self._chooses_start:
             given = self.initialization.sampling
             if has_named_variables(problem) and not callable(given):
@@ -62,9 +71,9 @@ class Preset(CheckedAlgorithm, GeneticAlgorithm):
             self.initialization.sampling = self._start(problem)
         else:
             self.initialization.sampling = self.random_state.permutation(masks)
-            self.termination.terminate()  # which takes effect after the first generation
+            self.termination.terminate()  # This takes effect after the first generation.
 
-    def _start(self, problem: Problem) -> Any:
+    def _start(self, problem: Problem) -> Sampling | Bools:
         """Return the sampling that suits the problem and the budget."""
         return self.initialization.sampling
 
@@ -76,18 +85,20 @@ class Preset(CheckedAlgorithm, GeneticAlgorithm):
 
     def next(self) -> None:
         infills = self.infill()
-        self.advance(infills=None if infills is None else self._evaluate_in_time(infills))
+        if infills is not None:
+            infills = self._evaluate_in_time(infills)
+        self.advance(infills=infills)
 
     def _evaluate_in_time(self, infills: Population) -> Population:
         """Evaluate the infills until the time is up, and return those that were reached."""
         deadline = self._limits().deadline
         n_done = 0
         while n_done < len(infills):
-            size = self._pace.batch_size if deadline < math.inf else len(infills)
+            size = self._batch_sizer.batch_size if deadline < math.inf else len(infills)
             batch = infills[n_done : n_done + size]
-            self._pace.start_batch(self.problem)
+            self._batch_sizer.start_batch(self.problem)
             self.evaluator.eval(self.problem, batch, algorithm=self)
-            self._pace.end_batch(self.problem, len(batch))
+            self._batch_sizer.end_batch(self.problem, len(batch))
             n_done += len(batch)
             if time.time() >= deadline:
                 break
@@ -101,7 +112,7 @@ class Preset(CheckedAlgorithm, GeneticAlgorithm):
             return None
         return self._as_declared(candidates[: self._evaluations_left()])
 
-    def advance(self, infills: Population | None = None, **options: Any) -> Population | Result:
+    def advance(self, infills: Population | None = None, **options: object) -> Population | Result:
         if infills is not None:
             if not takes_masks(self.problem):
                 infills.set("X", to_masks(self.problem, infills.get("X")).astype(bool))
@@ -111,7 +122,7 @@ class Preset(CheckedAlgorithm, GeneticAlgorithm):
         return super().advance(infills, **options)
 
     def _set_optimum(self) -> None:
-        # Terminations and callbacks read it beside the problem's own bounds.
+        # Terminations and callbacks compare it with the problem's bounds, so it needs their type.
         self.opt = self._declared_copy(self._optimum())
 
     def _optimum(self) -> Population:
@@ -127,10 +138,12 @@ class Preset(CheckedAlgorithm, GeneticAlgorithm):
             result.pop = uncapped(self._declared_copy(result.pop))
             result.opt = uncapped(result.opt)
             is_single = result.F.ndim == 1  # pymoo's form for the one optimum of one objective
-            result.X, result.F = (result.opt[0] if is_single else result.opt).get("X", "F")
+            optimum = result.opt[0] if is_single else result.opt
+            result.X, result.F = optimum.get("X", "F")
         return result
 
     def _as_declared(self, pop: Population) -> Population:
+        """Turn the masks, in place, into the type of variable that the problem declares."""
         if takes_masks(self.problem):
             return pop
         return pop.set("X", to_variables(self.problem, pop.get("X").astype(bool)))
@@ -142,31 +155,29 @@ class Preset(CheckedAlgorithm, GeneticAlgorithm):
 
 
 class CoinFlipPreset(Preset):
-    """Starts from coin flips if there is time, and else from masks of every size."""
+    """Starts from fair coin flips if the budget is large, and else from masks of every size."""
 
-    def _start(self, problem: Problem) -> Any:
-        # With two objectives they end with better fronts, but reach small subsets late.
+    def _start(self, problem: Problem) -> Sampling | Bools:
+        # With two objectives, coin flips end with better fronts, but reach small subsets late.
         budget = self._evaluations_left()
         has_time = problem.n_var * self.pop_size <= budget < sys.maxsize
-        if (
-            has_time
-            and problem.n_obj <= 2
-            and problem.n_var == size_range(problem)[1] <= self.pop_size
-        ):
+        _, max_size = size_range(problem)
+        allows_all = max_size == problem.n_var
+        if has_time and allows_all and problem.n_obj <= 2 and problem.n_var <= self.pop_size:
             return BinaryRandomSampling()
         return super()._start(problem)
 
 
 class GA(CoinFlipPreset, ga.GA):
-    """What `ga` returns."""
+    """The algorithm that `ga` builds."""
 
 
 class NSGA2(CoinFlipPreset, nsga2.NSGA2):
-    """What `nsga2` returns."""
+    """The algorithm that `nsga2` builds."""
 
 
 class SPEA2(CoinFlipPreset, spea2.SPEA2):
-    """What `spea2` returns."""
+    """The algorithm that `spea2` builds."""
 
     def __init__(self, **options: Any) -> None:
         # pymoo's default survival is one stateful object, shared by every SPEA2 in the process.
@@ -176,33 +187,33 @@ class SPEA2(CoinFlipPreset, spea2.SPEA2):
 
 
 class SMSEMOA(Preset, sms.SMSEMOA):
-    """What `sms_emoa` returns."""
+    """The algorithm that `sms_emoa` builds."""
 
     def __init__(self, **options: Any) -> None:
-        # This scales by parents and children together. By the parents alone, a child can land
-        # beyond the reference point, where it counts for nothing.
+        # With normalize=False, pymoo scales by parents and children together. Scaled by the parents
+        # alone, a child can land beyond the reference point, where it counts for nothing.
         defaults = {"normalize": False, "selection": TournamentSelection(_less_dominated)}
         super().__init__(**defaults | options)
 
 
-def _less_dominated(*arguments: Any, **options: Any) -> Any:
+def _less_dominated(*arguments: object, **options: object) -> Index:
     """pymoo's tournament for SMS-EMOA, under a name that can be pickled."""
     return sms.cv_and_dom_tournament(*arguments, **options)
 
 
 class NSGA3(Preset, nsga3.NSGA3):
-    """What `nsga3` returns."""
+    """The algorithm that `nsga3` builds."""
 
     ref_dirs: Any
-    survival: Any
+    survival: Survival | None
 
-    def __init__(self, ref_dirs: Any = None, **options: Any) -> None:
+    def __init__(self, ref_dirs: ArrayLike | None = None, **options: Any) -> None:
         # pymoo's tournament ignores the seed when infeasible parents tie.
         defaults = {"selection": TournamentSelection(_less_violation), "survival": None}
         super().__init__(ref_dirs=None, **defaults | options)
         self.ref_dirs = ref_dirs
 
-    def _setup(self, problem: Problem, **options: Any) -> None:
+    def _setup(self, problem: Problem, **options: object) -> None:
         self.ref_dirs = reference_directions(self.ref_dirs, problem.n_obj, self.pop_size)
         if self.survival is None:
             self.survival = nsga3.ReferenceDirectionSurvival(self.ref_dirs)
@@ -214,39 +225,7 @@ class NSGA3(Preset, nsga3.NSGA3):
         return filter_optimum(self.pop, least_infeasible=True)
 
 
-def _less_violation(pop: Population, pairs: NDArray[np.intp], **_: Any) -> NDArray[np.intp]:
+def _less_violation(pop: Population, pairs: Index, **_: object) -> Index:
+    """Return the less violating parent of each pair, or in a tie the first."""
     violation = pop.get("CV")[pairs, 0]
     return np.where(violation[:, 0] <= violation[:, 1], pairs[:, 0], pairs[:, 1])
-
-
-def reference_directions(given: Any, n_obj: int, most: int) -> NDArray[np.float64]:
-    """Check the directions given, or return the finest even lattice of at most `most`."""
-    if given is None:
-        fitting = (p for p in range(1, most) if math.comb(p + n_obj - 1, p) <= most)
-        return get_reference_directions("uniform", n_obj, n_partitions=max(fitting, default=1))
-    directions = np.array(given, dtype=float)
-    if directions.ndim != 2 or directions.shape[1] != n_obj:
-        raise ValueError(
-            f"ref_dirs must have a column for each of the {n_obj} objectives; "
-            f"got shape {directions.shape}."
-        )
-    if not (np.isfinite(directions).all() and directions.min() >= 0 and directions.any(1).all()):
-        raise ValueError("ref_dirs must be finite and not negative, with no row of zeros.")
-    return directions
-
-
-class RangeNormalization:
-    """Scales each objective by its range among the rows `nds`, or among all where those agree.
-
-    It takes the place of pymoo's hyperplane, which depends on the objectives' units, divides 0 by 0
-    when one is constant, and switches off warnings for the whole process.
-    """
-
-    def update(self, F: NDArray[np.float64], nds: Any = slice(None)) -> None:
-        self.ideal_point = F.min(axis=0)
-        self.spread = np.where(self.ideal_point == 0, 1, np.abs(self.ideal_point))
-        for rows in (F, F[nds]):
-            spread = rows.max(axis=0) - self.ideal_point
-            self.spread = np.where(spread > 1e-12 * np.abs(self.ideal_point), spread, self.spread)
-        self.nadir_point = self.ideal_point + self.spread
-        self.extreme_points = F[[np.lexsort((*F.T, objective))[0] for objective in F.T]]

@@ -4,7 +4,6 @@ from itertools import combinations, islice
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from pymoo.core.algorithm import Algorithm
 from pymoo.core.duplicate import DuplicateElimination
 from pymoo.core.individual import Individual
@@ -16,18 +15,17 @@ from pymoo.operators.crossover.ux import UniformCrossover
 from pymoo.operators.mutation.bitflip import BitflipMutation
 
 from pepd_pymoo._checks import check_count, check_masks
+from pepd_pymoo._types import Bools
 from pepd_pymoo.algorithms.running._checked import CheckedAlgorithm
 from pepd_pymoo.algorithms.running._protocol import size_range
 from pepd_pymoo.algorithms.running._variables import check_bits, declared_dtype, has_named_variables
-
-Masks = NDArray[np.bool_]
 
 
 def binary_operators(max_size: int | None = None) -> dict[str, Any]:
     """Return the keywords that set up one of pymoo's genetic algorithms for bit strings.
 
-    On our problems the operators make no empty mask, and none above the
-    problem's `max_size`. On any other problem the empty mask is a solution like the rest.
+    On our problems the operators make no empty mask, and none above the problem's `max_size`. On
+    any other problem the empty mask is a solution like the rest.
 
     Parameters
     ----------
@@ -73,8 +71,8 @@ class SpreadSampling(Sampling):
         *,
         random_state: np.random.Generator,
         algorithm: Algorithm | None = None,
-        **_: Any,
-    ) -> Masks:
+        **_: object,
+    ) -> Bools:
         check_bits(problem)
         if has_named_variables(problem) and not isinstance(algorithm, CheckedAlgorithm):
             raise ValueError(
@@ -87,9 +85,9 @@ class SpreadSampling(Sampling):
 
 
 class MaskMutation(BitflipMutation):
-    """Flip bits, also if they are integers, of which pymoo's would make -1 and -2."""
+    """Flip bits, also if they are integers, which pymoo's mutation would turn into -1 and -2."""
 
-    def _do(self, problem: Problem, X: NDArray[Any], **options: Any) -> Masks:
+    def _do(self, problem: Problem, X: np.ndarray, **options: object) -> Bools:
         return super()._do(problem, X.astype(bool), **options)
 
 
@@ -104,13 +102,13 @@ class SizeRepair(Repair):
         self.max_size = max_size
 
     def _do(
-        self, problem: Problem, X: NDArray[Any], *, random_state: np.random.Generator, **_: Any
-    ) -> NDArray[Any]:
+        self, problem: Problem, X: np.ndarray, *, random_state: np.random.Generator, **_: object
+    ) -> np.ndarray:
         # A starting population of the user's own comes through here, perhaps as integers.
         masks = check_masks("sampling", X, problem.n_var, ndim=2)
         smallest, largest = size_range(problem, self.max_size)
         sizes = masks.sum(axis=1)
-        masks[sizes < smallest] = True
+        masks[sizes < smallest] = True  # Too small a mask is drawn anew from all the members.
         outside = (sizes < smallest) | (sizes > largest)
         allowed = sizes[outside].clip(smallest, largest)
         masks[outside] = _keep_random(masks[outside], allowed, random_state)
@@ -120,7 +118,7 @@ class SizeRepair(Repair):
 class MaskDuplicateElimination(DuplicateElimination):
     """Find repeated masks by hashing, where pymoo's default compares every pair."""
 
-    def _do(self, pop: Population, other: Population | None, is_duplicate: Masks) -> Masks:
+    def _do(self, pop: Population, other: Population | None, is_duplicate: Bools) -> Bools:
         seen = set() if other is None else set(map(_bytes_of, other))
         for index, individual in enumerate(pop):
             key = _bytes_of(individual)
@@ -134,7 +132,7 @@ def _bytes_of(individual: Individual) -> bytes:
     return individual.X.astype(bool, copy=False).tobytes()
 
 
-def every_mask(problem: Problem, at_most: int) -> Masks | None:
+def every_mask(problem: Problem, at_most: int) -> Bools | None:
     """Return all masks of an allowed size, or None if there are more than `at_most`."""
     smallest, largest = size_range(problem)
     bits = range(problem.n_var)
@@ -145,7 +143,7 @@ def every_mask(problem: Problem, at_most: int) -> Masks | None:
     return np.array([np.isin(bits, subset) for subset in listed])
 
 
-def _keep_random(masks: Masks, sizes: NDArray[Any], random_state: np.random.Generator) -> Masks:
+def _keep_random(masks: Bools, sizes: np.ndarray, random_state: np.random.Generator) -> Bools:
     """Keep `sizes[i]` of the set bits of `masks[i]`, chosen uniformly."""
     order = np.where(masks, random_state.random(masks.shape), np.inf).argsort(axis=1)
     kept = np.empty_like(masks)

@@ -23,16 +23,18 @@ from pepd_pymoo.algorithms.running._search import CompiledSearch
 
 MOST_EVALUATIONS = 10**6  # by default
 
-STATUS = np.dtype([("sibling_waits", np.bool_)])
+STATUS = np.dtype([("sibling_waits", np.bool_)])  # whether a pair's second child is yet unscored
 
 
 class Porss(NamedTuple):
     search: SearchState
-    one_point: int
-    smallest: int  # 1 where the empty mask scores worst. It is then a parent beside the archive.
-    max_size: int
-    largest: int  # that the archive takes
-    sibling: Mask
+    one_point: int  # a flag: one-point crossover, or else uniform
+    smallest: (
+        int  # 1 on our problems, where the empty mask is a parent but stays out of the archive
+    )
+    max_size: int  # of a solution
+    largest: int  # of an archived mask
+    sibling: Mask  # the second child of the current pair
     status: Annotated[Any, STATUS, 0]
 
     def advance(self) -> callback:
@@ -46,6 +48,7 @@ def _advance(address: int) -> int:
     batch = porss.search.batch
     size = count_members(batch.mask)
     if porss.smallest <= size <= porss.largest:
+        # An oversized mask competes as a parent like any other. `front` leaves it out.
         batch.violation[0] -= max(size - porss.max_size, 0)
         offer(porss.search.archive, batch, 0)
 
@@ -57,16 +60,17 @@ def _advance(address: int) -> int:
         _cross(porss, batch.mask, porss.sibling)
         _mutate(porss, batch.mask)
         _mutate(porss, porss.sibling)
+        porss.search.progress.n_iterations += 1
     porss.status.sibling_waits = not porss.status.sibling_waits
-    porss.search.progress.n_iterations += porss.status.sibling_waits
     return 1
 
 
 @inlined
 def _draw_parent(porss: Porss, out: np.ndarray) -> None:
+    """Copy a random archived mask into `out`. On our problems it may also be the empty mask."""
     archive = porss.search.archive
-    parent = int(uniform(porss.search.rng) * (archive.held.length + porss.smallest))
-    is_archived = parent < archive.held.length
+    parent = int(uniform(porss.search.rng) * (archive.status.length + porss.smallest))
+    is_archived = parent < archive.status.length
     for bit in range(out.size):
         out[bit] = archive.masks[parent, bit] & is_archived
 
@@ -75,7 +79,8 @@ def _draw_parent(porss: Porss, out: np.ndarray) -> None:
 def _cross(porss: Porss, one: np.ndarray, other: np.ndarray) -> None:
     """Swap the bits after a random one, or else each bit by a fair coin."""
     rng = porss.search.rng
-    for bit in range(1 + int(uniform(rng) * one.size) if porss.one_point else 0, one.size):
+    first = 1 + int(uniform(rng) * one.size) if porss.one_point else 0
+    for bit in range(first, one.size):
         if one[bit] != other[bit] and (porss.one_point or uniform(rng) < 0.5):
             one[bit], other[bit] = other[bit], one[bit]
 
@@ -83,7 +88,8 @@ def _cross(porss: Porss, one: np.ndarray, other: np.ndarray) -> None:
 @inlined
 def _mutate(porss: Porss, mask: np.ndarray) -> None:
     """Flip each bit with probability 1/n, by drawing the gaps between flips."""
-    bit, log_stay = -1, math.log1p(-1 / mask.size)
+    log_stay = math.log1p(-1 / mask.size)  # of the chance that a bit stays as it is
+    bit = -1
     while True:
         bit += 1 + int(math.log1p(-uniform(porss.search.rng)) / log_stay)
         if bit >= mask.size:
@@ -130,8 +136,11 @@ class PORSS(ArchiveAlgorithm):
         self.crossover = crossover
 
     def _budget(self, problem: Problem, requested: Termination | None) -> list[Termination]:
-        authors = round(2 * math.e * size_range(problem)[1] ** 2 * problem.n_var)
-        return [] if requested else [MaximumFunctionCallTermination(min(authors, MOST_EVALUATIONS))]
+        if requested:
+            return []
+        _, max_size = size_range(problem)
+        n_eval = round(2 * math.e * max_size**2 * problem.n_var)
+        return [MaximumFunctionCallTermination(min(n_eval, MOST_EVALUATIONS))]
 
     def _new_search(self) -> CompiledSearch:
         problem = self.problem
@@ -140,13 +149,13 @@ class PORSS(ArchiveAlgorithm):
         start = np.zeros(problem.n_var, bool)
         start[self.random_state.integers(problem.n_var)] = smallest
         # Ours: unless size is an objective, oversized masks would push out the allowed ones.
-        by_size = as_subsets(problem) and "size" in problem.objectives
+        has_size_objective = as_subsets(problem) and "size" in problem.objectives
         state = Porss(
             search=new_search(problem, start[None], self.random_state),
             one_point=self.crossover == "one_point",
             smallest=smallest,
             max_size=max_size,
-            largest=2 * max_size - 1 if by_size else max_size,
+            largest=2 * max_size - 1 if has_size_objective else max_size,
             sibling=np.zeros_like(start),
             status=np.zeros((), STATUS),
         )
@@ -154,5 +163,6 @@ class PORSS(ArchiveAlgorithm):
 
     def front(self) -> ScoredMasks:
         masks, F, violation = super().front()
-        allowed = masks.sum(axis=1) <= size_range(self.problem)[1]
+        _, max_size = size_range(self.problem)
+        allowed = masks.sum(axis=1) <= max_size
         return ScoredMasks(masks[allowed], F[allowed], violation)

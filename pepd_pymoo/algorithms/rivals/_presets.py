@@ -1,6 +1,7 @@
 """The genetic algorithms, set up for bit strings.
 
-Each is loaded when it is asked for: pymoo's load SciPy, which our own searches do without.
+Each class is imported only when it is asked for, because pymoo's algorithms import SciPy, which is
+slow to load and which our own searches do without.
 """
 
 from importlib import import_module
@@ -15,9 +16,10 @@ from pepd_pymoo.algorithms.running._output import FrontOutput
 POP_SIZE = 100
 DEFAULT_TERMINATION = ("n_eval", 20_000)
 
+# The keywords that all presets take, and those that only some take.
 _SHARED = ("pop_size", "n_offsprings", "repair", "eliminate_duplicates")
 _VARIATION = ("sampling", "crossover", "mutation")
-_PYMOOS = (*_VARIATION, "selection", "mating", "survival")
+_ALL_OPERATORS = (*_VARIATION, "selection", "mating", "survival")
 
 
 def nsga2(**options: Any) -> Algorithm:
@@ -41,7 +43,7 @@ def nsga2(**options: Any) -> Algorithm:
     >>> minimize(problem, nsga2(), ("n_eval", 1000), seed=1).X
     array([[ True, False]])
     """
-    return _preset("nsga2", "_genetic.NSGA2", options, _PYMOOS)
+    return _preset("nsga2", "_genetic.NSGA2", options, _ALL_OPERATORS)
 
 
 def spea2(**options: Any) -> Algorithm:
@@ -60,7 +62,7 @@ def spea2(**options: Any) -> Algorithm:
     >>> spea2(pop_size=50).pop_size
     50
     """
-    return _preset("spea2", "_genetic.SPEA2", options, _PYMOOS)
+    return _preset("spea2", "_genetic.SPEA2", options, _ALL_OPERATORS)
 
 
 def nsga3(**options: Any) -> Algorithm:
@@ -77,7 +79,7 @@ def nsga3(**options: Any) -> Algorithm:
     >>> nsga3(ref_dirs=[[1, 0], [0.5, 0.5], [0, 1]]).pop_size
     3
     """
-    return _preset("nsga3", "_genetic.NSGA3", options, (*_PYMOOS, "ref_dirs"))
+    return _preset("nsga3", "_genetic.NSGA3", options, (*_ALL_OPERATORS, "ref_dirs"))
 
 
 def sms_emoa(**options: Any) -> Algorithm:
@@ -88,7 +90,7 @@ def sms_emoa(**options: Any) -> Algorithm:
     >>> sms_emoa(n_offsprings=1).n_offsprings  # one child at a time, as in the paper
     1
     """
-    return _preset("sms_emoa", "_genetic.SMSEMOA", options, _PYMOOS)
+    return _preset("sms_emoa", "_genetic.SMSEMOA", options, _ALL_OPERATORS)
 
 
 def moead(**options: Any) -> Algorithm:
@@ -162,10 +164,11 @@ def ga(**options: Any) -> Algorithm:
     >>> ga(pop_size=50).pop_size
     50
     """
-    return _preset("ga", "_genetic.GA", options, _PYMOOS)
+    return _preset("ga", "_genetic.GA", options, _ALL_OPERATORS)
 
 
 def _preset(name: str, path: str, options: dict[str, Any], own: tuple[str, ...]) -> Algorithm:
+    """Check the options, which may include the keywords `own`, and build the class at `path`."""
     check_keywords(f"{name}()", options, _SHARED + own + RUN_KEYWORDS)
     options = without_none(options)
     pop_size = len(options["ref_dirs"]) if "ref_dirs" in options else POP_SIZE
@@ -173,5 +176,6 @@ def _preset(name: str, path: str, options: dict[str, Any], own: tuple[str, ...])
     options = defaults | options
     for count in options.keys() & {"pop_size", "n_offsprings", "n_neighbors"}:
         options[count] = check_count(count, options[count])
-    module, _, cls = path.partition(".")
-    return getattr(import_module(f"{__package__}.{module}"), cls)(**options)
+    module_name, class_name = path.split(".")
+    module = import_module(f"{__package__}.{module_name}")
+    return getattr(module, class_name)(**options)

@@ -1,4 +1,4 @@
-"""Stand-ins for scores that pymoo cannot work with. A result gets the true ones back."""
+"""Caps scores that are too large for pymoo, such as infinity. A result gets the true ones back."""
 
 import copy
 

@@ -29,7 +29,7 @@ RUN_KEYWORDS = (
 class CheckedAlgorithm(Algorithm):
     """Refuses misspelt keywords, empty budgets and problems that are not binary."""
 
-    problem: Any
+    problem: Problem
 
     def setup(self, problem: Problem, **options: Any) -> Self:
         if self.problem is not None:
@@ -46,10 +46,13 @@ class CheckedAlgorithm(Algorithm):
             )
         return super().setup(problem, **options)
 
-    def _termination_for(self, problem: Problem, requested: Termination | None) -> Any:
+    def _termination_for(
+        self, problem: Problem, requested: Termination | None
+    ) -> Termination | None:
+        """Return the termination to run with, given the one that the user asked for."""
         return requested
 
 
 def without_none(options: dict[str, Any]) -> dict[str, Any]:
-    """None stands for the default; pymoo would store it, and fail on it later."""
+    """Drop the options that are None, which means the default. pymoo would fail on them later."""
     return {keyword: value for keyword, value in options.items() if value is not None}

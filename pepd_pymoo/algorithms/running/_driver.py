@@ -1,4 +1,13 @@
-"""Runs a search as a pymoo algorithm."""
+"""Runs a search as a pymoo algorithm.
+
+A search asks for the scores of one small batch of masks after another. This module groups the
+batches into pymoo's generations, after each of which pymoo consults the termination and calls the
+callback. A batch is scored in one of three ways, which all give the same run:
+
+- by compiled code, on our own problems (`_run_compiled`);
+- by `problem.evaluate`, on other problems (`_evaluate_batch`);
+- by pymoo's `infill`, evaluator and `advance`, if a user hooks into those or calls `ask`.
+"""
 
 import copy
 import math
@@ -6,9 +15,10 @@ import sys
 import time
 from abc import abstractmethod
 from operator import attrgetter
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from pymoo.core.algorithm import Algorithm
 from pymoo.core.callback import Callback
 from pymoo.core.evaluator import Evaluator
 from pymoo.core.population import Population
@@ -16,14 +26,15 @@ from pymoo.core.problem import Problem
 from pymoo.core.result import Result
 from pymoo.core.termination import Termination
 from pymoo.termination.collection import TerminationCollection
+from pymoo.util.display.display import Display
 
 from pepd_pymoo._checks import check_flag, check_keywords
 from pepd_pymoo.algorithms._archive import ScoredMasks
+from pepd_pymoo.algorithms.running._batch_sizer import BatchSizer
 from pepd_pymoo.algorithms.running._capped import cap, uncapped
 from pepd_pymoo.algorithms.running._checked import RUN_KEYWORDS, CheckedAlgorithm
 from pepd_pymoo.algorithms.running._evaluated import EvaluatedMasks
 from pepd_pymoo.algorithms.running._limits import (
-    Pace,
     RunLimits,
     check_can_end,
     counts_generations,
@@ -35,6 +46,7 @@ from pepd_pymoo.algorithms.running._search import CompiledSearch, Search
 from pepd_pymoo.algorithms.running._variables import to_variables
 from pepd_pymoo.objectives._scorer import Scorer
 
+# If a user replaces any of these methods, every batch must pass through them.
 HOOKS = ("infill", "_initialize_infill", "_infill", "advance", "_initialize_advance", "_advance")
 hooks_of = attrgetter(*HOOKS)
 
@@ -42,15 +54,18 @@ hooks_of = attrgetter(*HOOKS)
 # evaluations per variable, or a fiftieth of the run so far if that is more.
 EVALUATIONS_PER_BIT = 10
 GROWTH = 50
-CHECKPOINT_GROWTH = 1.04  # of the evaluations, from one checkpoint to the next
+CHECKPOINT_GROWTH = 1.04  # The count of evaluations grows by this factor between checkpoints.
 TIMED_BATCH = 8  # the most masks that `evaluate` gets at once under a time limit
 
 
 class Generation(NamedTuple):
-    """One value, so that Ctrl-C cannot come between a change of the search and of the end."""
+    """The search that runs in a generation, and where the generation ends.
+
+    They are assigned as one value, so that Ctrl-C cannot leave only one of them changed.
+    """
 
     search: Search
-    end: int  # the run's count of evaluations then
+    end: int  # as a count of evaluations since the run began
 
 
 class CheckpointCallback(Callback):
@@ -71,13 +86,13 @@ class ArchiveAlgorithm(CheckedAlgorithm):
     _own_keywords: tuple[str, ...] = ("compiled",)
     _opt: Population | None
     _opt_built_at: int  # a count of evaluations
-    archive: Any  # pymoo's own, if the user gave one
-    start_time: Any
-    history: Any
-    callback: Any
-    display: Any
+    archive: Population | None  # pymoo's own, if the user gave one
+    start_time: float
+    history: list[Algorithm]
+    callback: Callback
+    display: Display
 
-    def __init__(self, compiled: bool = True, **options: Any) -> None:
+    def __init__(self, compiled: bool = True, **options: object) -> None:
         check_keywords(type(self).__name__, options, self._own_keywords + RUN_KEYWORDS)
         super().__init__(**options)
         self.compiled = check_flag("compiled", compiled)
@@ -86,11 +101,11 @@ class ArchiveAlgorithm(CheckedAlgorithm):
 
     @abstractmethod
     def _new_search(self) -> CompiledSearch:
-        """Return the search, around a state that begins with a `new_search`."""
+        """Return a new search. The first field of its state must come from `new_search`."""
 
     @abstractmethod
     def _budget(self, problem: Problem, requested: Termination | None) -> list[Termination]:
-        """Return the criteria that apply besides, or in the absence of, the user's."""
+        """Return the algorithm's own terminations, which apply as well as the `requested` one."""
 
     def _new_scorer(self) -> Scorer:
         return self.problem._new_scorer()
@@ -102,7 +117,9 @@ class ArchiveAlgorithm(CheckedAlgorithm):
     def _generation_length(self, n_eval: int) -> int:
         shortest = EVALUATIONS_PER_BIT * self.problem.n_var
         # Growing generations would turn a budget of generations into an exponential one.
-        return shortest if counts_generations(self.termination) else max(shortest, n_eval // GROWTH)
+        if counts_generations(self.termination):
+            return shortest
+        return max(shortest, n_eval // GROWTH)
 
     # What users ask
 
@@ -113,7 +130,7 @@ class ArchiveAlgorithm(CheckedAlgorithm):
 
     @property
     def runs_compiled(self) -> bool:
-        """Whether `next` scores in kernels: only if nobody needs to see single evaluations."""
+        """Whether `next` scores in compiled code. It cannot if a user watches each evaluation."""
         return not self._needs_pymoos_loop() and has_kernels(self.problem)
 
     def front(self) -> ScoredMasks:
@@ -128,7 +145,8 @@ class ArchiveAlgorithm(CheckedAlgorithm):
         if self._opt_built_at != self._search.n_eval:
             masks, F, _ = self.front()
             opt = self._evaluated.population(masks, F, self.problem)
-            for row in np.flatnonzero(np.isposinf(F).any(axis=1)):  # which ftol turns into NaN
+            # pymoo's ftol termination would turn infinite scores into NaN.
+            for row in np.flatnonzero(np.isposinf(F).any(axis=1)):
                 opt[row] = copy.copy(opt[row])
                 cap(opt[row])
             self._opt = opt
@@ -161,17 +179,19 @@ class ArchiveAlgorithm(CheckedAlgorithm):
     def _termination_for(self, problem: Problem, requested: Termination | None) -> Termination:
         if problem.n_obj < 2:
             raise ValueError(f"problem needs two objectives or more; got n_obj={problem.n_obj}.")
-        criteria = ([requested] if requested else []) + self._budget(problem, requested)
+        criteria = self._budget(problem, requested)
+        if requested:
+            criteria = [requested, *criteria]
         termination = criteria[0] if len(criteria) == 1 else TerminationCollection(*criteria)
         check_can_end(termination)
         return termination
 
-    def _setup(self, problem: Problem, **options: Any) -> None:
-        # Only now, because copying an output, as pymoo does twice, takes as long as a short run.
+    def _setup(self, problem: Problem, **options: object) -> None:
+        # The output is made this late because pymoo's two copies of it take as long as a short run.
         if isinstance(self.display, PicklableDisplay) and self.display.lacks_output:
             self.display.output = FrontOutput()
         search = self._new_search()
-        search.advance()  # which compiles it before pymoo starts its clock
+        search.advance()  # This only compiles the search, before pymoo starts its clock.
         if self.runs_compiled:
             search.scorer = self._new_scorer()
         n_eval = self.evaluator.n_eval
@@ -182,7 +202,7 @@ class ArchiveAlgorithm(CheckedAlgorithm):
         self._consulted_at = n_eval, 0
         self._next_checkpoint = 0
         self._evaluated = EvaluatedMasks()
-        self._pace = Pace()
+        self._batch_sizer = BatchSizer()
         self._opt = None
         self._opt_built_at = -1
 
@@ -240,19 +260,20 @@ class ArchiveAlgorithm(CheckedAlgorithm):
     def _evaluate_batch(self, limits: RunLimits) -> None:
         masks = self._ask(limits)
         if len(masks):
-            self._pace.start_batch(self.problem)
+            self._batch_sizer.start_batch(self.problem)
             out = self.problem.evaluate(
                 to_variables(self.problem, masks),
                 return_values_of=["F", "G", "H"],
                 return_as_dictionary=True,
                 algorithm=self,
             )
-            self._pace.end_batch(self.problem, len(masks))
+            self._batch_sizer.end_batch(self.problem, len(masks))
             self._search.tell(self._evaluated.add_output(masks, out))
 
     def _ask(self, limits: RunLimits) -> np.ndarray:
-        is_timed = limits.deadline < math.inf
-        most = min(self._pace.batch_size, TIMED_BATCH) if is_timed else sys.maxsize
+        most = sys.maxsize
+        if limits.deadline < math.inf:
+            most = min(self._batch_sizer.batch_size, TIMED_BATCH)
         return self._search.ask(limits, most)
 
     def _checkpoint_callbacks(self) -> list[CheckpointCallback]:
@@ -273,11 +294,9 @@ class ArchiveAlgorithm(CheckedAlgorithm):
         return True
 
     def _end_generation(self) -> None:
+        """Let pymoo consult the termination, call the callback and save the history."""
         n_eval = self.evaluator.n_eval
-        if len(self._evaluated):
-            masks, F, _ = self.front()
-            waiting_masks, waiting_F = self._search.waiting()
-            self._evaluated.keep_only(np.vstack([masks, waiting_masks]), np.vstack([F, waiting_F]))
+        self._forget_discarded_masks()
         # pymoo sets these aside while it saves the history, and Ctrl-C may come meanwhile.
         observers = self.history, self.callback, self.display
         try:
@@ -290,9 +309,16 @@ class ArchiveAlgorithm(CheckedAlgorithm):
         if self.termination.has_terminated():
             self.finalize()
 
+    def _forget_discarded_masks(self) -> None:
+        """Keep the problem's output only for masks that are in the archive or may yet enter it."""
+        if len(self._evaluated):
+            masks, F, _ = self.front()
+            waiting_masks, waiting_F = self._search.waiting()
+            self._evaluated.keep_only(np.vstack([masks, waiting_masks]), np.vstack([F, waiting_F]))
+
     def _set_optimum(self) -> None:
         if self.off is not None:
-            self._opt = self.opt  # which `tell` returns until the next generation ends
+            self._opt = self.opt  # `tell` returns this until the next generation ends.
 
     def _finalize(self) -> None:
         self._search.drop_scorers()  # A result keeps its algorithm, and scorers can be large.
@@ -302,7 +328,7 @@ class ArchiveAlgorithm(CheckedAlgorithm):
     def _infill(self) -> Population | None:
         self._asked_limits = self._limits()
         self._asked_masks = self._ask(self._asked_limits)
-        self._pace.start_batch(self.problem)
+        self._batch_sizer.start_batch(self.problem)
         if not len(self._asked_masks):
             return None
         return Population.new(X=to_variables(self.problem, self._asked_masks))
@@ -310,24 +336,24 @@ class ArchiveAlgorithm(CheckedAlgorithm):
     def _initialize_infill(self) -> Population | None:
         return self._infill()
 
-    def _advance(self, infills: Population | None = None, **kwargs: Any) -> None:
+    def _advance(self, infills: Population | None = None, **kwargs: object) -> None:
         if infills is not None:
             masks = self._asked_masks[: len(infills)]
             scores = self._evaluated.add_infills(masks, infills, self.problem)
-            self._pace.end_batch(self.problem, len(masks))
+            self._batch_sizer.end_batch(self.problem, len(masks))
             self._asked_masks = self._asked_masks[len(infills) :]
             self._search.tell(scores)
 
-    def _initialize_advance(self, infills: Population | None = None, **kwargs: Any) -> None:
+    def _initialize_advance(self, infills: Population | None = None, **kwargs: object) -> None:
         self._advance(infills, **kwargs)
 
-    def advance(self, infills: Population | None = None, **kwargs: Any) -> Population | Result:
+    def advance(self, infills: Population | None = None, **kwargs: object) -> Population | Result:
         self.off = infills
         if self.is_initialized:
             self._advance(infills, **kwargs)
         else:
             self._initialize_advance(infills, **kwargs)
-        # They count even if the caller scored them without our evaluator.
+        # The infills count even if the caller scored them without our evaluator.
         self.evaluator.n_eval = self._search.n_eval
         if self.archive is not None and infills is not None:
             self.archive = self.archive.add(infills)

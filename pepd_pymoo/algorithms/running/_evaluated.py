@@ -1,4 +1,4 @@
-"""Between a problem's `evaluate` and a search: scores go in, and pymoo's individuals come out."""
+"""Turns what a problem's `evaluate` returns into a search's scores, and later into individuals."""
 
 import numpy as np
 from pymoo.core.individual import Individual
@@ -10,7 +10,7 @@ from pepd_pymoo.algorithms.running._search import Scores
 from pepd_pymoo.algorithms.running._variables import to_masks, to_variables
 
 Output = dict[str, np.ndarray]  # F, G, H and whatever else a problem puts out, a row for each mask
-EQUALITY_MARGIN = 1e-4  # pymoo's
+EQUALITY_MARGIN = 1e-4  # Within this margin, pymoo counts an equality constraint as met.
 NO_CONSTRAINTS = np.zeros((0, 0))
 
 
@@ -25,7 +25,7 @@ class EvaluatedMasks:
         return len(self._known)
 
     def add_output(self, masks: np.ndarray, out: Output) -> Scores:
-        """Take in what `problem.evaluate` returned. That spares making an individual of each."""
+        """Take in what `problem.evaluate` returned. Individuals are slow to make, so they wait."""
         F = out["F"]
         G = out.get("G", NO_CONSTRAINTS)  # pymoo's wrappers may leave these two out
         H = out.get("H", NO_CONSTRAINTS)
@@ -49,7 +49,8 @@ class EvaluatedMasks:
             )
         F, G, CV = (np.array(infills.get(name), float) for name in ("F", "G", "CV"))
         if has_kernels(problem):
-            CV[~masks.any(axis=1)] = 0  # as in the kernels, so that a walk may pass through it
+            # As in compiled code, the empty mask is feasible, so that a walk may pass through it.
+            CV[~masks.any(axis=1)] = 0
         self._known.update(zip(map(_key, masks, F), infills, strict=True))
         return _checked_scores(masks, F, CV[:, 0], G)
 
@@ -70,8 +71,9 @@ class EvaluatedMasks:
             else:
                 out, row = known
                 values = {name: column[row] for name, column in out.items()}
-            individuals.append(Individual(X=x, **values))
-            individuals[-1].evaluated.update("FGH")
+            individual = Individual(X=x, **values)
+            individual.evaluated.update(("F", "G", "H"))
+            individuals.append(individual)
         return Population(individuals)
 
 
@@ -86,7 +88,8 @@ def _checked_scores(
     masks: np.ndarray, F: np.ndarray, violation: np.ndarray, G: np.ndarray
 ) -> Scores:
     if np.isnan(F).any() or np.isnan(violation).any():
-        mask = masks[np.isnan(np.c_[F, violation]).any(axis=1)][0]
+        has_nan = np.isnan(F).any(axis=1) | np.isnan(violation)
+        mask = masks[has_nan][0]
         raise ValueError(
             f"The problem scored NaN for the mask with bits {np.flatnonzero(mask).tolist()} set. "
             "Return a poor number instead."

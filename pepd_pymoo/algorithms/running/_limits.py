@@ -1,22 +1,22 @@
-"""The limits inside a pymoo termination that a search can keep within a generation."""
+"""Reads the limits on evaluations, iterations and time out of a pymoo termination.
+
+pymoo consults a termination only between generations. A search that knows the limits can end a
+generation early, and so keep them exactly.
+"""
 
 import math
 import sys
 import time
 from collections.abc import Iterator
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
-from pymoo.core.problem import Problem
+from pymoo.core.algorithm import Algorithm
 from pymoo.core.termination import TerminateIfAll, Termination
 from pymoo.termination.max_eval import MaximumFunctionCallTermination
 from pymoo.termination.max_gen import MaximumGenerationTermination
 from pymoo.termination.max_time import TimeBasedTermination
 from pymoo.termination.xtol import DesignSpaceTermination
 from pymoo.util.misc import termination_from_tuple
-
-from pepd_pymoo.algorithms.running._protocol import count_answers
-
-BATCH_SECONDS = 0.25  # that one call of a problem's `evaluate` should take under a time limit
 
 
 class MaximumIterationTermination(Termination):
@@ -26,7 +26,7 @@ class MaximumIterationTermination(Termination):
         super().__init__()
         self.n_max_iterations = n_max_iterations
 
-    def _update(self, algorithm: Any) -> float:
+    def _update(self, algorithm: Algorithm) -> float:
         return algorithm.n_iterations / self.n_max_iterations
 
 
@@ -35,11 +35,11 @@ class RunLimits(NamedTuple):
 
     n_eval: int
     n_iterations: int
-    deadline: float
+    deadline: float  # as `time.time()` counts
 
     def are_reached(self, n_eval: int, n_iterations: int) -> bool:
-        counted_out = n_eval >= self.n_eval or n_iterations >= self.n_iterations
-        return counted_out or time.time() >= self.deadline
+        is_spent = n_eval >= self.n_eval or n_iterations >= self.n_iterations
+        return is_spent or time.time() >= self.deadline
 
     def up_to(self, n_eval: int) -> Self:
         """Return these limits, with at most `n_eval` evaluations."""
@@ -55,7 +55,8 @@ def limits_ahead(
     deadlines = [math.inf]
     for criterion in criteria(termination):
         if isinstance(criterion, MaximumFunctionCallTermination):
-            evaluations.append(math.ceil(min(criterion.n_max_evals or math.inf, sys.maxsize)))
+            n_max_evals = min(criterion.n_max_evals or math.inf, sys.maxsize)
+            evaluations.append(math.ceil(n_max_evals))
         elif isinstance(criterion, MaximumIterationTermination):
             iterations.append(min(criterion.n_max_iterations, sys.maxsize))
         elif isinstance(criterion, TimeBasedTermination) and not criterion.has_terminated():
@@ -71,44 +72,17 @@ def counts_generations(termination: Termination) -> bool:
     return any(isinstance(each, MaximumGenerationTermination) for each in criteria(termination))
 
 
-class Pace:
-    """Says how many masks `evaluate` may get at once, since nothing can cut a call of it short.
-
-    The size starts at 1 and at most doubles. It goes by the slowest batch so far. Answers that
-    the problem remembers, also from an earlier run, say nothing about the next and do not count.
-    """
-
-    def __init__(self) -> None:
-        self.batch_size = 1
-        self._slowest: float | None = None  # seconds per mask
-
-    def start_batch(self, problem: Problem) -> None:
-        self._n_answers = count_answers(problem)
-        self._began = time.perf_counter()
-
-    def end_batch(self, problem: Problem, n_masks: int) -> None:
-        seconds = time.perf_counter() - self._began
-        if self._n_answers is not None:
-            n_masks = min((count_answers(problem) or 0) - self._n_answers, n_masks)
-        if n_masks <= 0:
-            return
-        if self._slowest is None:  # The first call may compile or load something.
-            self._slowest = 1e-9
-            return
-        self._slowest = max(self._slowest, seconds / n_masks)
-        affordable = max(int(BATCH_SECONDS / self._slowest), 1)
-        self.batch_size = min(affordable, 2 * self.batch_size)
-
-
-def checked_termination(given: Any) -> Termination | None:
-    """Return it as an object. Refuse a budget of nothing, by which pymoo would divide."""
+def checked_termination(given: object) -> Termination | None:
+    """Return a user's termination as an object. Refuse a limit of 0, by which pymoo divides."""
     if not isinstance(given, Termination | tuple | list | str | None):
         raise TypeError(
             'termination must be a pymoo Termination or a pair such as ("n_eval", 1000); '
             f"got {given!r}."
         )
     termination = termination_from_tuple(given)
-    for criterion in criteria(termination) if termination else ():
+    if termination is None:
+        return None
+    for criterion in criteria(termination):
         for name in ("n_max_evals", "n_max_gen", "max_time"):
             limit = getattr(criterion, name, None)
             if limit is not None and not limit > 0:

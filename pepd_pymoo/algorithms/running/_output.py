@@ -1,7 +1,6 @@
 """What `verbose=True` and `progress=True` show."""
 
-from typing import Any
-
+from pymoo.core.algorithm import Algorithm
 from pymoo.util.display.column import Column
 from pymoo.util.display.display import Display
 from pymoo.util.display.output import Output
@@ -19,7 +18,7 @@ class FrontOutput(Output):
         self.details = [Column(name, width=12) for name in ("n_nds", "min f1", "its f2", "min f2")]
         self.columns += self.details
 
-    def update(self, algorithm: Any) -> None:
+    def update(self, algorithm: Algorithm) -> None:
         super().update(algorithm)
         F = algorithm.opt.get("F")
         best = F[F[:, 0].argmin()]
@@ -35,5 +34,5 @@ class PicklableDisplay(Display):
     def lacks_output(self) -> bool:
         return self.verbose and self.output is None
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> dict[str, object]:
         return {**vars(self), "progress": None}

@@ -7,19 +7,22 @@ from pymoo.core.problem import Problem
 
 from pepd_pymoo.objectives._scorer import CachePolicy, Scorer
 
-HEAVY_WORK = 100
+HEAVY_WORK = 100  # From about this many nanoseconds per neighbour, scoring outweighs the search.
 
 
 class SubsetProtocol(Protocol):
-    """A problem of choosing a subset that is not empty. Any other binary problem does too."""
+    """What our problems, which choose a subset that is not empty, offer to a search.
+
+    The searches also solve binary problems that offer none of this.
+    """
 
     names: tuple[str, ...]  # of the members
     objectives: tuple[str, ...]  # the names of the columns of F
-    _size_and_cost: tuple[str, ...]  # those that say how much a subset takes
-    size_limit: int
+    _size_and_cost: tuple[str, ...]  # "size" and, if the members have costs, "cost"
+    size_limit: int  # the most members of a feasible subset
     _work_per_neighbour: float  # about the nanoseconds that scoring a neighbour takes
     _has_user_function: bool  # whether that calls a user's function, whose cost is unknown
-    _overrides_evaluation: bool  # if so, a `scorer` would not give the problem's scores
+    _overrides_evaluation: bool  # if so, a `Scorer` would not give the problem's scores
     n_jobs: int | None
 
     def _new_scorer(
@@ -30,24 +33,26 @@ class SubsetProtocol(Protocol):
 
 
 def as_subsets(problem: Problem) -> SubsetProtocol | None:
-    """Return the problem if it meets the protocol. pymoo's wrappers pass what they wrap on."""
+    """Return the problem if it meets the protocol, as one of ours in a pymoo wrapper also does."""
     return problem if hasattr(problem, "_size_and_cost") else None
 
 
 def has_kernels(problem: Problem) -> bool:
-    """Say whether a `scorer` gives the problem's scores."""
+    """Say whether compiled code can score masks in place of the problem's `evaluate`."""
     subsets = as_subsets(problem)
     return subsets is not None and not subsets._overrides_evaluation
 
 
 def known_work(problem: Problem) -> float | None:
-    """Return the work of a neighbour, or None if it runs a user's code."""
+    """Return about how many nanoseconds a neighbour takes to score; None if a user's code runs."""
     subsets = as_subsets(problem)
-    return None if subsets is None or subsets._has_user_function else subsets._work_per_neighbour
+    if subsets is None or subsets._has_user_function:
+        return None
+    return subsets._work_per_neighbour
 
 
 def count_answers(problem: Problem) -> int | None:
-    """Return how many answers of a user's function the problem remembers, if it has a function."""
+    """Return how many values of a user's function the problem has cached, if it has a function."""
     subsets = as_subsets(problem)
     return None if subsets is None else subsets._count_answers()
 

@@ -1,4 +1,4 @@
-"""A search as a machine that asks for scores, and the compiled loop that answers it.
+"""The interface of a search, and the compiled loop that scores the batches that it asks for.
 
 A search never sees the problem. The batches that it asks for are scored either by a compiled
 scorer or by the problem's `evaluate`, so both ways run the same code on the same random numbers.
@@ -29,7 +29,8 @@ AT_LIMIT = 1
 AWAITS_VARIATION = STEP_IN + 1
 TURN_IS_OVER = STEP_IN + 2
 
-TURN_SECONDS = 0.05  # Python hears Ctrl-C only between turns of compiled code.
+# A turn is one call of the compiled loop. Python notices Ctrl-C only between turns.
+TURN_SECONDS = 0.05
 NO_EVALUATIONS = RunLimits(n_eval=0, n_iterations=sys.maxsize, deadline=math.inf)
 
 
@@ -38,7 +39,9 @@ class Scores(NamedTuple):
 
     F: np.ndarray
     violation: np.ndarray  # of the constraints, summed
-    excess: np.ndarray  # the violation or, if there is none, the tightest constraint's value
+    excess: (
+        np.ndarray
+    )  # the violation or, if that is 0, the tightest constraint's value (at most 0)
 
 
 class Search(Protocol):
@@ -63,7 +66,7 @@ class Search(Protocol):
         """Take in the scores of the masks that `ask` returned."""
 
     def waiting(self) -> tuple[np.ndarray, np.ndarray]:
-        """Return the masks and scores that await the rest of their batch to be offered."""
+        """Return the masks and scores of a batch that is only partly scored, so not yet offered."""
 
     def drop_scorers(self) -> None:
         """Free the memory of the scorers. `run` makes new ones if it needs them."""
@@ -81,7 +84,11 @@ def _run(
     max_iterations: int,
     turn_end_ms: int,
 ) -> int:
-    """Score batches and advance the search until a limit is reached or Python is needed."""
+    """Score batches and advance the search until a limit is reached or Python is needed.
+
+    The first six arguments are pairs of addresses, each of a callback and of what it works on: the
+    search, a user's compiled operators (or zeros), and the scorer.
+    """
     search = unpack(address, SearchState)
     progress = search.progress
     while True:
@@ -92,11 +99,12 @@ def _run(
             if wall_time() * 1000 > turn_end_ms:  # A user's operator may be slow.
                 return TURN_IS_OVER
 
-        n_asked = progress.n_flips + (progress.n_flips == 0)
+        n_asked = progress.n_flips + (progress.n_flips == 0)  # No flips means the mask itself.
         if progress.n_scored == n_asked:
-            if search.archive.held.length + n_asked >= len(search.archive.F):
+            if search.archive.status.length + n_asked >= len(search.archive.F):
                 return LACKS_ROOM
-            if not call(search.take_start if progress.n_starts_left else advance, address):
+            take_scores = search.take_start if progress.n_starts_left else advance
+            if not call(take_scores, address):
                 return LACKS_ROOM
             progress.n_scored = 0
             progress.n_eval += n_asked
@@ -112,10 +120,11 @@ def _run(
 
 
 class CompiledSearch:
-    """A `Search` that runs one compiled state, and gives it room as it grows.
+    """A `Search` that runs one compiled state, and enlarges its arrays as they fill up.
 
     The state's method `advance()` returns its callback, which takes in a scored batch and asks for
-    the next. That returns 0, having done nothing, if it needs the state's `with_room()` first.
+    the next. If an array of the state is full, the callback does nothing and returns 0. The state
+    is then replaced by its `with_room()`.
     """
 
     def __init__(
@@ -150,9 +159,11 @@ class CompiledSearch:
         if progress["n_scored"] or progress["awaits_variation"]:
             self.advance()  # in case Ctrl-C came between the last scores and their use
         first = int(progress["n_scored"])
-        n_open = max(int(progress["n_flips"]), 1) - first
-        n_allowed = limits.n_eval - self.n_eval if self.n_iterations < limits.n_iterations else 0
-        return self._masks_of_batch(first, max(min(n_open, n_allowed, most), 0))
+        n_unscored = max(int(progress["n_flips"]), 1) - first
+        count = min(n_unscored, limits.n_eval - self.n_eval, most)
+        if count < 0 or self.n_iterations >= limits.n_iterations:
+            count = 0
+        return self._masks_of_batch(first, count)
 
     def tell(self, scores: Scores) -> None:
         search = self.state.search
@@ -189,21 +200,24 @@ class CompiledSearch:
             if status == LACKS_ROOM:
                 self._make_room()
             elif status == AWAITS_VARIATION and self._variation:
-                if self._vary:
+                if self._vary:  # Compiled operators hand back to Python only if they fail.
                     self._variation.raise_error_of(self._vary)
-                self._variation.step_in(self.state.search)
+                self._variation.finish_child(self.state.search)
             if time.time() >= limits.deadline:
                 return
 
     def _take_turn(self, scorer: Scorer | None, limits: RunLimits) -> int:
+        vary_addresses = (self._vary.address, self._vary.arguments) if self._vary else (0, 0)
+        scorer_addresses = scorer.addresses if scorer else (0, 0)
+        turn_end = min(time.time() + TURN_SECONDS, limits.deadline)
         arguments = (
             self.state.advance().address,
             self._packed.address,
-            *((self._vary.address, self._vary.arguments) if self._vary else (0, 0)),
-            *(scorer.addresses if scorer else (0, 0)),
+            *vary_addresses,
+            *scorer_addresses,
             limits.n_eval,
             limits.n_iterations,
-            int(1000 * min(time.time() + TURN_SECONDS, limits.deadline)),
+            int(1000 * turn_end),
         )
         if scorer:
             return scorer.run(_run, *arguments, deadline=limits.deadline)
@@ -212,28 +226,32 @@ class CompiledSearch:
     def _make_room(self) -> None:
         search = self.state.search
         archive = search.archive
-        if archive.held["length"] + search.progress["n_scored"] >= len(archive.F):
-            self._pack(self.state._replace(search=search._replace(archive=enlarged(archive))))
+        if archive.status["length"] + search.progress["n_scored"] >= len(archive.F):
+            self._pack(replace_in_search(self.state, archive=enlarged(archive)))
         else:
             self._pack(self.state.with_room())
 
     def _pack(self, state: Any) -> None:
         vary = self._variation.compiled_for(state.search) if self._variation else None
-        # One statement, so that Ctrl-C cannot part the state from the call that works on it.
+        # One statement, so that Ctrl-C cannot leave `_vary` pointing to the old state's arrays.
         self._packed, self._vary = Packed(state), vary
 
-    def __getstate__(self) -> tuple[Any, ...]:
-        search = self.state.search
-        without_archive = self.state._replace(search=search._replace(archive=None))
-        return without_archive, contents(search.archive), len(search.archive.F), self._variation
+    def __getstate__(self) -> tuple[object, ScoredMasks, int, Variation | None]:
+        archive = self.state.search.archive
+        without_archive = replace_in_search(self.state, archive=None)
+        return without_archive, contents(archive), len(archive.F), self._variation
 
-    def __setstate__(self, saved: tuple[Any, ...]) -> None:
-        without_archive, (masks, F, violation), capacity, self._variation = saved
+    def __setstate__(self, saved: tuple[object, ScoredMasks, int, Variation | None]) -> None:
+        without_archive, archived, capacity, self._variation = saved
         # joblib may hand back arrays that are read-only, or that no longer share their memory.
         state = _writable(without_archive)
-        search = state.search._replace(archive=new_archive(masks, F, violation, capacity))
         self.scorer = None
-        self._pack(state._replace(search=search))
+        self._pack(replace_in_search(state, archive=new_archive(*archived, capacity)))
+
+
+def replace_in_search(state: Any, **fields: object) -> object:
+    """Return a search's state with these fields of its `SearchState` replaced."""
+    return state._replace(search=state.search._replace(**fields))
 
 
 def _writable(state: Any) -> Any:

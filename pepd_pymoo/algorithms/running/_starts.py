@@ -25,23 +25,26 @@ SamplingLike: TypeAlias = ArrayLike | Population | Operator
 
 
 def check_sampling(given: Any) -> SamplingLike | None:
-    """Return masks or a Population as they are, since only the problem tells their right shape."""
-    are_masks = hasattr(given, "__len__") and not isinstance(given, str | type)
-    return given if are_masks else check_operator("sampling", given)
+    """Check an operator. Masks and Populations are checked later, once the problem is known."""
+    if hasattr(given, "__len__") and not isinstance(given, str | type):
+        return given
+    return check_operator("sampling", given)
 
 
 def starting_masks(sampling: SamplingLike, algorithm: Algorithm) -> np.ndarray:
     """Return the masks that `sampling` holds or draws, each cut down to `max_size`."""
     problem = algorithm.problem
     masks = _drawn(sampling, algorithm) if callable(sampling) else given_masks(sampling, problem)
+    _, max_size = size_range(problem)
     for mask in masks:
-        trim(mask, size_range(problem)[1], algorithm.random_state)
+        trim(mask, max_size, algorithm.random_state)
     return masks
 
 
 def trim(mask: np.ndarray, max_size: int, rng: np.random.Generator) -> None:
     """Drop random members from a mask, in place, until it has at most `max_size`."""
-    mask[rng.permutation(np.flatnonzero(mask))[max_size:]] = False
+    members = rng.permutation(np.flatnonzero(mask))
+    mask[members[max_size:]] = False
 
 
 def single_member(n_var: int, rng: np.random.Generator) -> np.ndarray:
@@ -64,7 +67,8 @@ def given_masks(sampling: Any, problem: Problem) -> np.ndarray:
 def _drawn(sampling: Operator, algorithm: Algorithm) -> np.ndarray:
     problem = algorithm.problem
     if isinstance(sampling, Sampling):
-        mask = to_masks(problem, call_pymoo("sampling", sampling, algorithm, 1).get("X"))[0]
+        pop = call_pymoo("sampling", sampling, algorithm, 1)
+        mask = to_masks(problem, pop.get("X"))[0]
     else:
         mask = call_function("sampling", sampling, problem.n_var, algorithm.random_state)
     argument = f"The mask from the sampling {name_of(sampling)}"

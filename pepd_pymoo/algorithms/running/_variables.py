@@ -20,13 +20,16 @@ def check_bits(problem: Problem) -> None:
                     f"{type(variable).__name__}(). Declare Binary(), or use pymoo's own algorithms."
                 )
         return
-    bounds = [(problem.xl, 0), (problem.xu, 1)]
-    on_bits = all(bound is None or not np.count_nonzero(bound != bit) for bound, bit in bounds)
-    if problem.n_var < 1 or not on_bits or np.issubdtype(problem.vtype or bool, np.floating):
+    has_other_bounds = _differs(problem.xl, 0) or _differs(problem.xu, 1)
+    if problem.n_var < 1 or has_other_bounds or np.issubdtype(problem.vtype or bool, np.floating):
         raise ValueError(
             f"problem must be one whose variables are bits. {problem.name()} does not declare "
             "that: set n_var, vtype=bool, xl=0 and xu=1, or use pymoo's own algorithms."
         )
+
+
+def _differs(bound: np.ndarray | None, bit: int) -> bool:
+    return bound is not None and bool(np.count_nonzero(bound != bit))
 
 
 def has_named_variables(problem: Problem) -> bool:

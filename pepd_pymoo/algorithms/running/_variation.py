@@ -1,6 +1,6 @@
 """Calls a user's selection and mutation.
 
-If numba has compiled them, compiled code makes each child. Otherwise Python steps in to make it.
+If numba has compiled them, compiled code makes each child. Otherwise Python does.
 """
 
 from collections.abc import Callable, Hashable
@@ -50,7 +50,7 @@ def check_operator(role: str, given: Operator | None) -> Operator | None:
     return given
 
 
-def call_function(role: str, operator: Operator, *arguments: Any, **keywords: Any) -> Any:
+def call_function(role: str, operator: Operator, *arguments: object, **keywords: object) -> Any:
     """Call an operator, and name it in any error that it raises."""
     try:
         return operator(*arguments, **keywords)
@@ -60,13 +60,8 @@ def call_function(role: str, operator: Operator, *arguments: Any, **keywords: An
         raise
 
 
-def call_pymoo(
-    role: str,
-    operator: Operator,
-    algorithm: Algorithm,
-    *given: Any,
-) -> Any:
-    """Call one of pymoo's operators, likewise."""
+def call_pymoo(role: str, operator: Operator, algorithm: Algorithm, *given: object) -> Any:
+    """Call one of pymoo's operators on the algorithm's problem, and name it in any error."""
     context = {"algorithm": algorithm, "random_state": algorithm.random_state}
     return call_function(role, operator, algorithm.problem, *given, **context)
 
@@ -74,7 +69,8 @@ def call_pymoo(
 class Variation:
     """Finishes each child that a search leaves to a user's selection or mutation.
 
-    A child that lacks its parent holds the bits to flip, so the parent is XORed into it.
+    If only the selection is the user's, the search has already drawn the bits to flip and left
+    them in the child. XOR with the parent then gives the mutated parent.
     """
 
     def __init__(
@@ -85,7 +81,7 @@ class Variation:
         self._algorithm = algorithm
 
     def compiled_for(self, search: SearchState) -> CompiledCall | None:
-        """Return the call that does what `step_in` does, if numba can compile one."""
+        """Return the call that does what `finish_child` does, if numba can compile one."""
         operators = self._selection, self._mutation
         if not all(each is None or is_compiled(each) for each in operators):
             return None
@@ -100,7 +96,7 @@ class Variation:
             )
         except CANNOT_COMPILE:
             return None
-        length = archive.held["length"].reshape(1)
+        length = archive.status["length"].reshape(1)
         arguments = search.batch.mask, archive.masks, F, length, search.rng
         call = CompiledCall(_composed(*operators, machine_code), arguments)
         return call if call.address else None
@@ -115,23 +111,25 @@ class Variation:
             failure.add_note(f"The {' or the '.join(names)} failed.")
             raise
 
-    def step_in(self, search: SearchState) -> None:
+    def finish_child(self, search: SearchState) -> None:
         """Finish the child in Python. After an error or Ctrl-C, the search is as it was."""
         child = search.batch.mask
         rng = search.rng
-        before = child.copy(), rng.bit_generator.state
+        child_before = child.copy()
+        rng_before = rng.bit_generator.state
         try:
             if self._selection is not None:
                 child ^= search.archive.masks[self._select(self._selection, search)]
             if self._mutation is not None:
                 child[:] = self._mutate(self._mutation, child.copy(), rng)
         except BaseException:
-            child[:], rng.bit_generator.state = before
+            child[:] = child_before
+            rng.bit_generator.state = rng_before
             raise
         search.progress["awaits_variation"] = False
 
     def _select(self, selection: Operator, search: SearchState) -> int:
-        length = int(search.archive.held["length"])
+        length = int(search.archive.status["length"])
         if isinstance(selection, Selection):
             masks, F, violation = contents(search.archive)
             pop = Population.new(X=masks, F=F, CV=np.full((length, 1), violation))
@@ -152,8 +150,10 @@ class Variation:
         if isinstance(mutation, Mutation):
             pop = Population.new(X=mask[None])
             returned = call_pymoo("mutation", mutation, self._algorithm, pop)[0].X
-        elif (returned := call_function("mutation", mutation, mask, rng)) is None:
-            return mask
+        else:
+            returned = call_function("mutation", mutation, mask, rng)
+            if returned is None:
+                return mask
         argument = f"The mask from the mutation {name_of(mutation)}"
         return check_masks(argument, returned, mask.size, ndim=1)
 
@@ -162,13 +162,20 @@ class Variation:
 def _composed(
     selection: Operator | None, mutation: Operator | None, machine_code: Hashable
 ) -> Operator:
-    """Join the operators. The result copies their machine code, so it is cached by that."""
+    """Compile one function that selects a parent and mutates it.
+
+    It holds a copy of the operators' machine code, so `machine_code` is part of the cache's key.
+    """
     selects = selection is not None
     select = selection or _no_operator
     mutate = mutation or _no_operator
 
     def vary(
-        child: np.ndarray, masks: np.ndarray, F: np.ndarray, length: np.ndarray, rng: Any
+        child: np.ndarray,
+        masks: np.ndarray,
+        F: np.ndarray,
+        length: np.ndarray,
+        rng: np.random.Generator,
     ) -> int:
         if selects:
             row = select(F[: length[0]], rng)
@@ -176,7 +183,7 @@ def _composed(
                 raise ValueError("The selection must choose one row of F.")
             for bit in range(child.size):
                 child[bit] ^= masks[row, bit]
-        _take(child, mutate(child, rng))
+        _copy_returned(child, mutate(child, rng))
         return 0
 
     return numba.njit(vary)
@@ -188,8 +195,8 @@ def _no_operator(array: np.ndarray, rng: np.random.Generator) -> None:
 
 
 @numba.njit
-def _take(child: np.ndarray, returned: np.ndarray | None) -> None:
-    """A mutation may also return its child."""
+def _copy_returned(child: np.ndarray, returned: np.ndarray | None) -> None:
+    """Copy a mutation's result into the child, unless it worked in place and returned None."""
     if returned is not None:
         if returned.shape != child.shape:
             raise ValueError("The mutation must return a mask of the same shape, or None.")
