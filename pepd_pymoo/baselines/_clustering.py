@@ -4,7 +4,7 @@ import numpy as np
 from scipy.cluster.hierarchy import linkage
 from scipy.spatial.distance import squareform
 
-from pepd_pymoo.baselines._pruning import Pruning, check_votes, first_lowest, pick, size_limit
+from pepd_pymoo.baselines._pruning import Pruning, check_arguments, check_votes, first_lowest, pick
 from pepd_pymoo.objectives._weights import cell_weights
 from pepd_pymoo.objectives.terms._pairs import outcomes
 from pepd_pymoo.pool import Pool
@@ -25,24 +25,34 @@ def clustering(
     >>> clustering(pool, max_size=2).masks.tolist()
     [[True, False, False], [True, False, True]]
     """
-    limit, n = size_limit(pool, max_size, seed, stop), pool.n_members
+    limit = check_arguments(pool, max_size, seed, stop)
     check_votes("clustering", pool)
     weights = cell_weights(pool)
     both_wrong = outcomes(pool, weights).both_wrong / weights.sum()
     distances = (1 - both_wrong).round(12)
     np.fill_diagonal(distances, 0)
-    merges = linkage(squareform(distances, checks=False), "complete")[:, :2] if n > 1 else []
+    masks = _representatives(distances, errors=both_wrong.diagonal())
+    return pick(pool, masks[:limit].copy(), stop)
 
-    clusters = {member: np.array([member]) for member in range(n)}
-    to_outside = distances.sum(axis=1)
+
+def _representatives(distances: np.ndarray, errors: np.ndarray) -> np.ndarray:
+    """Return a mask for each number of clusters from 1 to n, with one member of each cluster."""
+    n = len(distances)
     masks = np.ones((n, n), bool)
+    if n == 1:
+        return masks
+    merges = linkage(squareform(distances, checks=False), "complete")[:, :2]
+    clusters = {member: np.array([member]) for member in range(n)}
+    to_outside = distances.sum(axis=1)  # each member's total distance from the other clusters
     for step, pair in enumerate(merges):
         left, right = (clusters.pop(int(cluster)) for cluster in pair)
         between = distances[np.ix_(left, right)]
         to_outside[left] -= between.sum(axis=1)
         to_outside[right] -= between.sum(axis=0)
-        merged = clusters[n + step] = np.union1d(left, right)
-        best = first_lowest(-to_outside[merged] / n, both_wrong.diagonal()[merged])
-        masks[len(clusters) - 1] = masks[len(clusters)]
-        masks[len(clusters) - 1, merged] = merged == merged[best]
-    return pick(pool, masks[:limit].copy(), stop)
+        merged = np.union1d(left, right)
+        clusters[n + step] = merged  # SciPy numbers the new clusters so.
+        best = first_lowest(-to_outside[merged] / n, errors[merged])
+        row = len(clusters) - 1
+        masks[row] = masks[row + 1]
+        masks[row, merged] = merged == merged[best]
+    return masks

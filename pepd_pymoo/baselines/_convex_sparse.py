@@ -6,7 +6,7 @@ from numbers import Real
 
 import numpy as np
 
-from pepd_pymoo.baselines._pruning import Pruning, errors_of, size_limit
+from pepd_pymoo.baselines._pruning import Pruning, by_rising_size, check_arguments, errors_of
 from pepd_pymoo.objectives import brier_matrix
 from pepd_pymoo.objectives._settings import error_of
 from pepd_pymoo.objectives._weights import cell_weights, relative_weights
@@ -40,50 +40,61 @@ def convex_sparse(
     >>> pruning.weights[pruning.chosen].round(3).tolist()
     [0.667, 0.333, 0.0]
     """
-    limit, n = size_limit(pool, max_size, seed), pool.n_members
+    limit = check_arguments(pool, max_size, seed)
     if beta is not None and not (isinstance(beta, Real) and 0 <= beta < math.inf):
         raise ValueError(f"beta must be a finite number, 0 or more; got {beta!r}.")
-    power = relative_weights(pool)
-    voters = np.flatnonzero(power)
+    pool_weights = relative_weights(pool)
+    voters = np.flatnonzero(pool_weights)
     Q, agreement = _products(pool)
-    Q, agreement = Q[np.ix_(voters, voters)], agreement[voters]
+    Q = Q[np.ix_(voters, voters)]
+    agreement = agreement[voters]
 
-    # Ours: members that tie enter together, so the best single one is a candidate too.
-    singles = np.eye(n, dtype=bool)[voters]
-    errors, n_eval = errors_of(pool, singles), voters.size
-    best = {1: (errors.min(), singles[errors.argmin()] * 1.0)}
-    at_weights = WeightedError(pool, error_of(None, pool.is_regression))
-    for each in BETAS if beta is None else (beta,):
+    # Members that tie enter together, so unlike the paper we add the best single one.
+    singles = np.eye(pool.n_members, dtype=bool)[voters]
+    errors = errors_of(pool, singles)
+    best = {1: (errors.min(), singles[errors.argmin()].astype(float))}
+    n_eval = voters.size
+
+    weighted_error = WeightedError(pool, error_of(None, pool.is_regression))
+    betas = BETAS if beta is None else (beta,)
+    for each in betas:
         path = lasso_path((1 + each) * Q, agreement + each * Q.diagonal() / 2, limit)
-        for size, weights in {int(np.count_nonzero(w)): w for _, w in path}.items():
-            factors = np.zeros(n)
-            factors[voters] = weights / power[voters]
-            error, n_eval = at_weights(factors * power / weights.sum()), n_eval + 1
+        last_of_size = {int(np.count_nonzero(weights)): weights for _, weights in path}
+        for size, weights in last_of_size.items():
+            factors = np.zeros(pool.n_members)  # on the pool's own member weights
+            factors[voters] = weights / pool_weights[voters]
+            error = weighted_error(factors * pool_weights / weights.sum())
+            n_eval += 1
             if size not in best or error < best[size][0] * (1 - TIE):
                 best[size] = error, factors / factors.sum()
-    errors, weights = map(np.array, zip(*(best[size] for size in sorted(best)), strict=True))
-    return Pruning(weights > 0, int(np.argmax(errors <= errors.min() * (1 + TIE))), weights, n_eval)
+    errors, weights = by_rising_size(best)
+    chosen = int(np.argmax(errors <= errors.min() * (1 + TIE)))
+    return Pruning(weights > 0, chosen, weights, n_eval)
 
 
 def _products(pool: Pool) -> tuple[np.ndarray, np.ndarray]:
     """Return the mean products of the members' outputs with each other and with the truth.
 
-    Outputs are measured from the target's mean, or from equal probabilities.
+    Outputs are measured from the target's mean, or from equal probabilities. Each output is the
+    truth plus a residual, so the products follow from those of the residuals and the truth.
     """
     weights = cell_weights(pool)
     shares = weights / weights.sum()
     if pool.values is not None:
         y = pool.y - shares @ pool.y
-        residuals, norm = squared_matrix(pool), shares @ y**2
-        along = np.array([(values - pool.y) @ (shares * y) for values in pool.values])
+        residual_products = squared_matrix(pool)
+        truth_squared = shares @ y**2
+        with_truth = np.array([(values - pool.y) @ (shares * y) for values in pool.values])
     else:
-        residuals, norm = 2 * brier_matrix(pool), 1 - 1 / pool.n_classes
+        residual_products = 2 * brier_matrix(pool)
+        truth_squared = 1 - 1 / pool.n_classes
         if pool.is_soft:
             on_truth = np.asarray(pool.probabilities)[:, np.arange(shares.size), pool.truth]
         else:
             on_truth = pool.votes == pool.truth
-        along = np.einsum("mc,c->m", on_truth, shares) - 1
-    return residuals + along + along[:, None] + norm, along + norm
+        with_truth = np.einsum("mc,c->m", on_truth, shares) - 1
+    products = residual_products + with_truth + with_truth[:, None] + truth_squared
+    return products, with_truth + truth_squared
 
 
 def lasso_path(Q: np.ndarray, b: np.ndarray, limit: int) -> Iterator[tuple[float, np.ndarray]]:
@@ -91,8 +102,10 @@ def lasso_path(Q: np.ndarray, b: np.ndarray, limit: int) -> Iterator[tuple[float
 
     It ends at alpha = 0, or when more than `limit` members have entered.
     """
-    Q, active = Q + np.diag(RIDGE * Q.diagonal()), np.zeros(b.size, bool)
-    targets, highest = np.column_stack([b, np.ones(b.size)]), b.max()
+    Q = Q + np.diag(RIDGE * Q.diagonal())
+    active = np.zeros(b.size, bool)
+    targets = np.column_stack([b, np.ones(b.size)])
+    noise = 1e-12 * abs(b.max())
     for _ in range(10 * b.size):  # exact ties could go round in circles
         # Until the next bend, the weights and the others' gains are each `level - alpha * slope`.
         solved = np.linalg.solve(Q[np.ix_(active, active)], targets[active])
@@ -101,8 +114,8 @@ def lasso_path(Q: np.ndarray, b: np.ndarray, limit: int) -> Iterator[tuple[float
         level, slope = lines.T
         crosses = np.where(active, slope < 0, slope > NEGLIGIBLE)
         bends = np.divide(level, slope, out=np.zeros(b.size), where=crosses)
-        member = np.argmax(bends >= bends.max() - 1e-12 * abs(highest))
-        alpha = bends[member] if bends[member] > 1e-12 * abs(highest) else 0.0
+        member = np.argmax(bends >= bends.max() - noise)
+        alpha = bends[member] if bends[member] > noise else 0.0
         weights = np.where(active, level - alpha * slope, 0)
         if weights.max() > NEGLIGIBLE * np.abs(level[active]).max(initial=0):
             yield alpha, np.where(weights > NEGLIGIBLE * weights.max(), weights, 0)

@@ -1,13 +1,11 @@
 """A genetic algorithm that minimises the error alone."""
 
-from typing import Any
-
 import numpy as np
 from pymoo.core.algorithm import Algorithm
 from pymoo.optimize import minimize
 
 from pepd_pymoo.algorithms import ga
-from pepd_pymoo.baselines._pruning import Pruning, size_limit
+from pepd_pymoo.baselines._pruning import Pruning, TerminationLike, by_rising_size, check_arguments
 from pepd_pymoo.objectives._settings import MeasureLike, error_of
 from pepd_pymoo.pool import Pool
 from pepd_pymoo.problems import EnsemblePruningProblem
@@ -18,7 +16,7 @@ def genetic(
     *,
     max_size: int | None = None,
     seed: int | None = None,
-    termination: Any = None,
+    termination: TerminationLike = None,
     metric: MeasureLike | None = None,
     pop_size: int | None = None,
 ) -> Pruning:
@@ -49,16 +47,15 @@ def evolve(
     algorithm: Algorithm,
     max_size: int | None,
     seed: int | None,
-    termination: Any,
+    termination: TerminationLike,
     metric: MeasureLike | None,
 ) -> Pruning:
     """Run an algorithm for one objective on the error, and keep the best subset of each size."""
-    size_limit(pool, max_size, seed)
-    error_of(metric, pool.is_regression, "metric")
+    check_arguments(pool, max_size, seed)
+    error_of(metric, pool.is_regression, "metric")  # This refuses a wrong metric by that name.
     problem = _ErrorProblem(pool, metric, max_size)
     result = minimize(problem, algorithm, termination, seed=seed)
-    best = (problem.best[size] for size in sorted(problem.best))
-    errors, masks = map(np.array, zip(*best, strict=True))
+    errors, masks = by_rising_size(problem.best)
     return Pruning(masks, int(errors.argmin()), None, result.algorithm.evaluator.n_eval)
 
 
@@ -68,10 +65,13 @@ class _ErrorProblem(EnsemblePruningProblem):
     def __init__(self, pool: Pool, metric: MeasureLike | None, max_size: int | None) -> None:
         super().__init__(pool, mu=1, error=metric, max_size=max_size, n_jobs=1)
         self._scorer = self._new_scorer()
-        self.n_obj, self.n_ieq_constr = 1, 0  # the repair keeps to max_size
+        self.n_obj = 1
+        self.n_ieq_constr = 0  # The repair operator keeps to max_size.
         self.best: dict[int, tuple[float, np.ndarray]] = {}
 
-    def _evaluate(self, X: np.ndarray, out: dict[str, Any], *args: Any, **kwargs: Any) -> None:
+    def _evaluate(
+        self, X: np.ndarray, out: dict[str, np.ndarray], *args: object, **kwargs: object
+    ) -> None:
         errors, sizes = self._scorer.evaluate(X).T
         for mask, error, size in zip(X, errors, sizes.astype(int), strict=True):
             if size not in self.best or error < self.best[size][0]:

@@ -5,9 +5,10 @@ import numpy as np
 from pepd_pymoo._checks import check_count
 from pepd_pymoo.baselines._pruning import (
     Pruning,
+    by_rising_size,
+    check_arguments,
     first_lowest,
     prefixes,
-    size_limit,
 )
 from pepd_pymoo.objectives._settings import MeasureLike, error_of
 from pepd_pymoo.objectives._subset import error_scorer
@@ -32,11 +33,11 @@ def reduce_error(
     >>> reduce_error(pool).error(pool).tolist()
     [0.25, 0.25, 0.0]
     """
-    limit = size_limit(pool, max_size, seed, stop)
+    limit = check_arguments(pool, max_size, seed, stop)
     selection = _Selection(pool, None)
     steps = [selection.add_best_of(selection.counts == 0) for _ in range(limit)]
-    order, errors = map(np.array, zip(*steps, strict=True))
-    chosen = int(errors.argmin()) if stop == "best" else limit - 1
+    order, errors = zip(*steps, strict=True)
+    chosen = int(np.argmin(errors)) if stop == "best" else limit - 1
     return Pruning(prefixes(order, pool.n_members), chosen, None, selection.n_eval)
 
 
@@ -69,22 +70,23 @@ def caruana(
     >>> pruning.weights[pruning.chosen].tolist()
     [1, 1, 0]
     """
-    limit = size_limit(pool, max_size, seed)
+    limit = check_arguments(pool, max_size, seed)
     n_rounds = max(100, limit) if n_rounds is None else check_count("n_rounds", n_rounds)
     selection = _Selection(pool, metric)
     best: dict[int, tuple[float, np.ndarray]] = {}
     for _ in range(n_rounds):
         present = selection.counts > 0
-        _, error = selection.add_best_of(present | (present.sum() < limit))
+        has_room = present.sum() < limit
+        _, error = selection.add_best_of(present | has_room)
         size = int(np.count_nonzero(selection.counts))
         if size not in best or error < best[size][0]:
             best[size] = error, selection.counts.copy()
-    errors, weights = map(np.array, zip(*best.values(), strict=True))
+    errors, weights = by_rising_size(best)
     return Pruning(weights > 0, int(errors.argmin()), weights, selection.n_eval)
 
 
 class _Selection:
-    """A vote that grows greedily."""
+    """A vote that grows greedily. `counts` says how many votes each member has in it."""
 
     def __init__(self, pool: Pool, metric: MeasureLike | None) -> None:
         self.counts = np.zeros(pool.n_members, int)
@@ -102,7 +104,7 @@ class _Selection:
         """Give a vote to the best member in a mask; return that member and the new error."""
         members = np.flatnonzero(allowed)
         errors = [scorer.neighbours(self.counts, members)[:, 0] for scorer in self._scorers]
-        best = first_lowest(*errors, noise=0)  # they come rounded, on their own scale
+        best = first_lowest(*errors, noise=0)  # The scorers have rounded them already.
         self.counts[members[best]] += 1
         self.n_eval += members.size
         return int(members[best]), errors[0][best]

@@ -1,7 +1,5 @@
 """Clonal selection on masks, after Castro, Coelho, Caetano and Von Zuben (2005)."""
 
-from typing import Any
-
 import numpy as np
 from pymoo.core.infill import InfillCriterion
 from pymoo.core.population import Population
@@ -11,7 +9,7 @@ from pymoo.core.survival import Survival
 from pepd_pymoo._checks import check_count
 from pepd_pymoo.algorithms import binary_operators, ga
 from pepd_pymoo.baselines._genetic import evolve
-from pepd_pymoo.baselines._pruning import Pruning
+from pepd_pymoo.baselines._pruning import Pruning, TerminationLike
 from pepd_pymoo.objectives._settings import MeasureLike
 from pepd_pymoo.pool import Pool
 
@@ -23,7 +21,7 @@ def immune(
     *,
     max_size: int | None = None,
     seed: int | None = None,
-    termination: Any = None,
+    termination: TerminationLike = None,
     metric: MeasureLike | None = None,
     pop_size: int = 20,
     radius: int = 2,
@@ -55,19 +53,34 @@ def immune(
 
 
 class Cloning(InfillCriterion):
-    """Makes mutated clones of the cells, which come best first, and cells for the empty places."""
+    """Makes mutated clones of the cells, and random cells for the empty places.
+
+    The population must be sorted best first. A child's "cell" is the place that it competes for.
+    """
 
     def do(
-        self, problem: Problem, pop: Population, n_cells: int, random_state: Any = None, **_: Any
+        self,
+        problem: Problem,
+        pop: Population,
+        n_cells: int,
+        random_state: np.random.Generator,
+        **_: object,
     ) -> Population:
-        ranks, n = np.arange(len(pop)), problem.n_var
-        parents = ranks.repeat(np.ceil(n_cells / (ranks + 1)).astype(int))
+        n = problem.n_var
+        ranks = np.arange(len(pop))
+        n_clones = np.ceil(n_cells / (ranks + 1)).astype(int)
+        parents = ranks.repeat(n_clones)
         rates = np.linspace(1, MOST_FLIPS, n_cells)[parents, None] / n
         flips = random_state.random((parents.size, n)) < rates.clip(max=0.5)
-        flips[np.arange(parents.size), random_state.integers(n, size=parents.size)] |= ~flips.any(1)
+        # A clone that would equal its parent gets one random flip.
+        spare_bits = random_state.integers(n, size=parents.size)
+        flips[np.arange(parents.size), spare_bits] |= ~flips.any(axis=1)
+        clones = pop.get("X")[parents] ^ flips
+
         places = np.arange(len(pop), n_cells)
-        newcomers = random_state.random((places.size, n)) < random_state.random((places.size, 1))
-        masks = np.vstack([pop.get("X")[parents] ^ flips, newcomers])
+        draws = random_state.random((places.size, n))
+        densities = random_state.random((places.size, 1))
+        masks = np.vstack([clones, draws < densities])
         children = Population.new(X=masks, cell=np.append(parents, places))
         return self.repair(problem, children, random_state=random_state)
 
@@ -79,13 +92,16 @@ class Suppression(Survival):
         super().__init__(filter_infeasible=False)
         self.radius = radius
 
-    def _do(self, problem: Problem, pop: Population, *_: Any, **__: Any) -> Population:
+    def _do(self, problem: Problem, pop: Population, *_: object, **__: object) -> Population:
         pop = pop[::-1]  # clones come first, so they win ties and can cross plateaus
         pop = pop[np.argsort(pop.get("F")[:, 0], kind="stable")]
         if pop[0].get("cell") is not None:
-            pop = pop[np.sort(np.unique(pop.get("cell"), return_index=True)[1])]
-        masks, kept = pop.get("X"), [0]
+            best_of_each = np.unique(pop.get("cell"), return_index=True)[1]
+            pop = pop[np.sort(best_of_each)]
+        masks = pop.get("X")
+        kept = [0]
         for row in range(1, len(pop)):
-            if (masks[kept] != masks[row]).sum(axis=1).min() > self.radius:
+            distances = (masks[kept] != masks[row]).sum(axis=1)
+            if distances.min() > self.radius:
                 kept.append(row)
         return pop[kept].set("cell", np.arange(len(kept)))

@@ -7,11 +7,11 @@ import numpy as np
 from pepd_pymoo.baselines._pruning import (
     NOISE,
     Pruning,
+    check_arguments,
     check_votes,
     first_lowest,
     pick,
     prefixes,
-    size_limit,
 )
 from pepd_pymoo.objectives._weights import cell_weights, relative_weights
 from pepd_pymoo.objectives.terms._pairs import outcomes, same_mistakes
@@ -31,7 +31,7 @@ def kappa(
     >>> kappa(pool, max_size=2).masks.tolist()
     [[False, True, False], [False, True, True]]
     """
-    limit = size_limit(pool, max_size, seed, stop)
+    limit = check_arguments(pool, max_size, seed, stop)
     check_votes("kappa", pool)
     weights = cell_weights(pool)
     both_right = outcomes(pool, weights).both_right
@@ -41,11 +41,14 @@ def kappa(
     # Two members that always name the same one class agree fully, though kappa is 0 / 0.
     kappas = np.divide(agreement - chance, 1 - chance, out=np.ones_like(chance), where=chance < 1)
 
-    by_accuracy = np.argsort(-(both_right.diagonal() / weights.sum()).round(12), kind="stable")
+    accuracy = both_right.diagonal() / weights.sum()
+    by_accuracy = np.argsort(-accuracy.round(12), kind="stable")
     first, second = by_accuracy[np.array(np.triu_indices(pool.n_members, k=1))]
     rising = np.argsort(kappas[first, second].round(12), kind="stable")
-    listed = np.append(np.column_stack([first, second])[rising], 0)  # a lone member has no pair
-    order = np.argsort(np.unique(listed, return_index=True)[1])
+    pairs = np.column_stack([first, second])[rising]
+    listed = np.append(pairs, 0)  # The 0 is for a pool of one member, which has no pair.
+    _, first_places = np.unique(listed, return_index=True)
+    order = np.argsort(first_places)
     return pick(pool, prefixes(order[:limit], pool.n_members), stop)
 
 
@@ -63,25 +66,40 @@ def complementarity(
     >>> complementarity(pool, max_size=2).masks.tolist()
     [[True, False, False], [True, False, True]]
     """
-    limit = size_limit(pool, max_size, seed, stop)
+    limit = check_arguments(pool, max_size, seed, stop)
     check_votes("complementarity", pool)
-    weights, right, cells = cell_weights(pool), pool.votes == pool.truth, np.arange(pool.truth.size)
-    shares, totals = weights / weights.sum(), np.zeros((pool.n_classes, cells.size))
+    weights = cell_weights(pool)
+    shares = weights / weights.sum()
+    right = pool.votes == pool.truth
     accuracy = np.einsum("mc,c->m", right, shares)
-    rest, order, n_eval = np.arange(pool.n_members), [], 0
+    totals = np.zeros((pool.n_classes, pool.truth.size))  # the votes of the members chosen so far
+    rest = np.arange(pool.n_members)
+    order = []
+    n_eval = 0
     for _ in range(limit):
-        winners = (totals >= totals.max(axis=0) * (1 - NOISE)) & (totals > 0)
-        at_stake = shares * (1 - winners[pool.truth, cells] / winners.sum(axis=0).clip(1))
-        missed = np.flatnonzero(at_stake)
-        mended = np.einsum("mc,c->m", right.take(missed, axis=1), at_stake[missed])
-        order.append(best := rest[first_lowest(-mended[rest], -accuracy[rest])])
-        totals += relative_weights(pool)[best] * (
-            np.asarray(pool.probabilities)[best].T
-            if pool.is_soft
-            else pool.votes[best] == np.c_[: pool.n_classes]
-        )
-        rest, n_eval = rest[rest != best], n_eval + rest.size
+        losses = shares * _zero_one_losses(totals, pool.truth)
+        missed = np.flatnonzero(losses)
+        mended = np.einsum("mc,c->m", right.take(missed, axis=1), losses[missed])
+        best = rest[first_lowest(-mended[rest], -accuracy[rest])]
+        order.append(best)
+        totals += relative_weights(pool)[best] * _votes_by_class(pool, best)
+        n_eval += rest.size
+        rest = rest[rest != best]
     return pick(pool, prefixes(order, pool.n_members), stop, n_eval)
+
+
+def _zero_one_losses(totals: np.ndarray, truth: np.ndarray) -> np.ndarray:
+    """Return the vote's loss in each cell. A tie of k classes with the true one loses 1 - 1/k."""
+    winners = (totals >= totals.max(axis=0) * (1 - NOISE)) & (totals > 0)
+    truth_wins = winners[truth, np.arange(truth.size)]
+    return 1 - truth_wins / winners.sum(axis=0).clip(1)
+
+
+def _votes_by_class(pool: Pool, member: int) -> np.ndarray:
+    """Return a member's probabilities or one-hot votes, with a row for each class."""
+    if pool.is_soft:
+        return np.asarray(pool.probabilities)[member].T
+    return pool.votes[member] == np.arange(pool.n_classes)[:, None]
 
 
 def margin_distance(
@@ -110,16 +128,19 @@ def margin_distance(
     >>> margin_distance(pool, max_size=2).masks.tolist()
     [[True, False, False], [True, False, True]]
     """
-    limit = size_limit(pool, max_size, seed, stop)
+    limit = check_arguments(pool, max_size, seed, stop)
     check_votes("margin_distance", pool)
     if p is not None and not (isinstance(p, Real) and 0 < p < 1):
         raise ValueError(f"p must lie between 0 and 1, or be None for a moving target; got {p!r}.")
     weights = cell_weights(pool)
-    a, b, c, e = outcomes(pool, weights)
-    products = (a + e - b - c) / weights.sum()
-    means = (a - e).diagonal() / weights.sum()
-    rest, overlaps = np.arange(pool.n_members), np.zeros(pool.n_members)
-    order, n_eval = [], 0
+    both_right, first_right, second_right, both_wrong = outcomes(pool, weights)
+    # The mean of each signature, and of the product of each two.
+    means = (both_right - both_wrong).diagonal() / weights.sum()
+    products = (both_right + both_wrong - first_right - second_right) / weights.sum()
+    overlaps = np.zeros(pool.n_members)  # each member's products with those chosen, summed
+    rest = np.arange(pool.n_members)
+    order = []
+    n_eval = 0
     for step in range(1, limit + 1):
         target = 2 * np.sqrt(2 * step) / pool.n_members if p is None else p
         # Of the squared distance, only these terms depend on the member added.

@@ -2,19 +2,22 @@
 
 import math
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
+from pymoo.core.termination import Termination
 
 from pepd_pymoo._checks import check_choice, check_count
 from pepd_pymoo.objectives._settings import MeasureLike
 from pepd_pymoo.objectives._subset import error_scorer
 from pepd_pymoo.pool import Pool
-from pepd_pymoo.pool._pool import check_pool
+from pepd_pymoo.pool._pool import check_pool, member_weights
 from pepd_pymoo.problems import EnsemblePruningProblem, Front
 
-NOISE = 1e-12  # scores this close are equal, so that rounding decides no choice
+NOISE = 1e-12  # Scores this close count as equal, so that rounding decides no choice.
+
+TerminationLike: TypeAlias = Termination | tuple[str, float | str] | None
 
 
 class Pruning(NamedTuple):
@@ -50,9 +53,9 @@ class Pruning(NamedTuple):
                 f"pool must hold the {self.masks.shape[1]} members that were pruned, "
                 f"on any rows; got {problem.n_var} members."
             )
-        weights, own = self.weights, problem.pool.member_weights
-        if weights is not None and own is not None:
-            weights = weights * own
+        weights = self.weights
+        if weights is not None:
+            weights = weights * member_weights(problem.pool)
         return problem.front(self.masks, held_out, weights)
 
     def error(self, pool: Pool, error: MeasureLike | None = None) -> np.ndarray:
@@ -66,7 +69,7 @@ class Pruning(NamedTuple):
 Pruner = Callable[..., Pruning]
 
 
-def size_limit(pool: Pool, max_size: int | None, seed: int | None, stop: str = "best") -> int:
+def check_arguments(pool: Pool, max_size: int | None, seed: int | None, stop: str = "best") -> int:
     """Check the arguments that pruners share, and return the largest size allowed."""
     check_pool("pool", pool)
     limit = pool.n_members if max_size is None else check_count("max_size", max_size)
@@ -77,7 +80,7 @@ def size_limit(pool: Pool, max_size: int | None, seed: int | None, stop: str = "
 
 
 def fixed_size(pool: Pool, max_size: int | None) -> int:
-    """Return how many members a pruner keeps that cannot choose the number."""
+    """Return the size for a pruner that cannot choose one: `max_size`, or a fifth of the pool."""
     return math.ceil(pool.n_members / 5) if max_size is None else min(max_size, pool.n_members)
 
 
@@ -104,6 +107,12 @@ def first_lowest(*criteria: np.ndarray, noise: float = NOISE) -> int:
 def prefixes(order: ArrayLike, n_members: int) -> np.ndarray:
     """Return the masks of the first member of `order`, the first two, and so on."""
     return np.logical_or.accumulate(np.asarray(order)[:, None] == np.arange(n_members))
+
+
+def by_rising_size(best: dict[int, tuple[float, np.ndarray]]) -> tuple[np.ndarray, np.ndarray]:
+    """Turn the best (error, candidate) of each size into arrays of errors and of candidates."""
+    errors, candidates = zip(*(best[size] for size in sorted(best)), strict=True)
+    return np.array(errors), np.array(candidates)
 
 
 def pick(pool: Pool, masks: np.ndarray, stop: str, n_eval: int = 0) -> Pruning:

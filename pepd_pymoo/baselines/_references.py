@@ -1,20 +1,20 @@
-"""The yardsticks: everything, the best member alone, and chance."""
+"""The simplest baselines: the whole pool, its best member alone, and a random subset."""
 
 import numpy as np
 
-from pepd_pymoo.baselines._pruning import Pruning, errors_of, fixed_size, prefixes, size_limit
+from pepd_pymoo.baselines._pruning import Pruning, check_arguments, errors_of, fixed_size, prefixes
 from pepd_pymoo.pool import Pool
 
 
 def full(pool: Pool, *, max_size: int | None = None, seed: int | None = None) -> Pruning:
-    """Keep every member. As the yardstick for the others, it is not bound by `max_size`.
+    """Keep every member. The others are compared with it, so `max_size` does not bind it.
 
     Examples
     --------
     >>> full(Pool([[0, 1], [1, 1]], [0, 1])).masks.tolist()
     [[True, True]]
     """
-    size_limit(pool, max_size, seed)
+    check_arguments(pool, max_size, seed)
     return Pruning(np.ones((1, pool.n_members), bool), 0, None, 0)
 
 
@@ -26,7 +26,7 @@ def best_single(pool: Pool, *, max_size: int | None = None, seed: int | None = N
     >>> best_single(Pool([[1, 1], [0, 1]], [0, 1])).masks.tolist()
     [[False, True]]
     """
-    size_limit(pool, max_size, seed)
+    check_arguments(pool, max_size, seed)
     singles = np.eye(pool.n_members, dtype=bool)
     best = errors_of(pool, singles).argmin()
     return Pruning(singles[[best]], 0, None, pool.n_members)
@@ -43,6 +43,6 @@ def random(pool: Pool, *, max_size: int | None = None, seed: int | None = None) 
     >>> int(pruning.masks[pruning.chosen].sum())
     2
     """
-    limit = size_limit(pool, max_size, seed)
+    limit = check_arguments(pool, max_size, seed)
     order = np.random.default_rng(seed).permutation(pool.n_members)[:limit]
     return Pruning(prefixes(order, pool.n_members), fixed_size(pool, max_size) - 1, None, 0)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from pepd_pymoo._checks import check_count
-from pepd_pymoo.baselines._pruning import Pruning, first_lowest, fixed_size, size_limit
+from pepd_pymoo.baselines._pruning import Pruning, check_arguments, first_lowest, fixed_size
 from pepd_pymoo.objectives._weights import cell_weights
 from pepd_pymoo.objectives.terms._gram import squared_matrix
 from pepd_pymoo.objectives.terms._pairs import outcomes
@@ -11,7 +11,8 @@ from pepd_pymoo.pool import Pool
 
 MOST_MEMBERS = 500  # each of the solver's steps decomposes an n by n matrix
 N_ROUNDINGS = 100
-MOST_SPREAD = 100  # of regressors' errors, beyond which the solver would lose the good ones
+# A regressor's error is capped at this many times a good one's, or the solver loses the good ones.
+MOST_SPREAD = 100
 
 
 def sdp(
@@ -33,7 +34,7 @@ def sdp(
     >>> sdp(pool, size=2, seed=1).masks.tolist()
     [[True, False, True]]
     """
-    limit = size_limit(pool, max_size, seed)
+    limit = check_arguments(pool, max_size, seed)
     size = fixed_size(pool, max_size) if size is None else min(check_count("size", size), limit)
     if size == pool.n_members:
         return Pruning(np.ones((1, size), bool), 0, None, 0)
@@ -41,16 +42,28 @@ def sdp(
         raise ValueError(
             f"sdp takes up to {MOST_MEMBERS} members; got {pool.n_members}. Use another pruner."
         )
-    G = (_residual_products(pool, size) if pool.is_regression else _shared_errors(pool)).round(12)
-    values, vectors = np.linalg.eigh(relaxation(G, size))
+    G = _residual_products(pool, size) if pool.is_regression else _shared_errors(pool)
+    G = G.round(12)
+    roundings = _roundings(relaxation(G, size), np.random.default_rng(seed))
+    masks = np.array([_resized(G, mask, size) for mask in roundings])
+    costs = ((masks @ G) * masks).sum(axis=1)
+    return Pruning(masks[[first_lowest(costs)]], 0, None, N_ROUNDINGS)
+
+
+def _roundings(V: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Return a mask for each random hyperplane: the members on the same side as V's first row."""
+    values, vectors = np.linalg.eigh(V)
     root = (vectors * np.sqrt(values.clip(0))) @ vectors.T
-    sides = np.random.default_rng(seed).normal(size=(N_ROUNDINGS, len(root))) @ root > 0
-    masks = np.array([_resized(G, side[1:] == side[0], size) for side in sides])
-    return Pruning(masks[[first_lowest(((masks @ G) * masks).sum(axis=1))]], 0, None, N_ROUNDINGS)
+    sides = rng.normal(size=(N_ROUNDINGS, len(root))) @ root > 0
+    return sides[:, 1:] == sides[:, :1]
 
 
 def _shared_errors(pool: Pool) -> np.ndarray:
-    """Return each member's error, and for a pair the mean share of one's that the other repeats."""
+    """Return the paper's matrix G, which has the members' errors on its diagonal.
+
+    Off the diagonal is the share of one member's mistakes that the other makes too, averaged over
+    the two ways round.
+    """
     weights = cell_weights(pool)
     both_wrong = outcomes(pool, weights).both_wrong
     shares = both_wrong / both_wrong.diagonal().clip(1)
@@ -78,7 +91,9 @@ def relaxation(G: np.ndarray, size: int) -> np.ndarray:
     n = len(G)
     lift = np.column_stack([np.ones(n), np.eye(n)]) / 2  # x = lift @ v
     V = cvxpy.Variable((n + 1, n + 1), PSD=True)
-    cost, count = (cvxpy.vec(V, "F") @ (lift.T @ M @ lift).ravel() for M in (G / size, np.eye(n)))
+    entries = cvxpy.vec(V, "F")
+    cost = entries @ (lift.T @ (G / size) @ lift).ravel()  # x'Gx / size
+    count = entries @ (lift.T @ lift).ravel()  # x'x
     problem = cvxpy.Problem(cvxpy.Minimize(cost), [count == size, cvxpy.diag(V) == 1])
     problem.solve(cvxpy.SCS, eps=1e-4)  # another digit takes twenty times as long
     return np.asarray(V.value)

@@ -6,7 +6,7 @@ from numbers import Real
 import numpy as np
 
 from pepd_pymoo._checks import check_count
-from pepd_pymoo.baselines._pruning import Pruning, prefixes, size_limit
+from pepd_pymoo.baselines._pruning import Pruning, check_arguments, prefixes
 from pepd_pymoo.objectives._weights import cell_weights
 from pepd_pymoo.pool import Pool
 
@@ -37,13 +37,14 @@ def selective_fusion(
     >>> selective_fusion(pool, seed=1).masks.tolist()
     [[False, False, True], [True, False, True]]
     """
-    limit, n = size_limit(pool, max_size, seed), pool.n_members
+    limit = check_arguments(pool, max_size, seed)
     n_folds = check_count("n_folds", n_folds, minimum=2)
     if not (isinstance(alpha, Real) and 0 < alpha < 1):
         raise ValueError(f"alpha must lie between 0 and 1; got {alpha!r}.")
     errors = _fold_errors(pool, n_folds, np.random.default_rng(seed))
     errors /= errors.mean(axis=1).min() or errors.max() or 1  # so that no square overflows
-    means, n_folds = errors.mean(axis=1).round(12), errors.shape[1]
+    means = errors.mean(axis=1).round(12)
+    n, n_folds = errors.shape
 
     order = np.argsort(means, kind="stable")[:limit]
     if n > 1 and n_folds > 1:

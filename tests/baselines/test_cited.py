@@ -12,8 +12,8 @@ from samples import random_pool, random_values
 from scipy.optimize import nnls
 from scipy.stats import tukey_hsd
 
-from pepd_pymoo import Pool, baselines
-from pepd_pymoo.baselines import _convex_sparse, _genetic, _reinforcement, _sdp
+from pepd_pymoo import EnsemblePruningProblem, Pool, baselines
+from pepd_pymoo.baselines import _convex_sparse, _reinforcement, _sdp
 
 N = 10
 POOLS = {
@@ -86,11 +86,13 @@ def test_sdp_names_the_extra_that_it_needs(monkeypatch):
 
 
 def test_immune_clones_mutates_suppresses_and_refills(monkeypatch):
-    pool, batches, evaluate = random_values(0, 60), [], _genetic._ErrorProblem._evaluate
+    pool = random_values(0, 60)
+    batches = []
+    evaluate = EnsemblePruningProblem.evaluate
 
     def watched(problem, X, *args, **kwargs):
         batches.append(X)
-        evaluate(problem, X, *args, **kwargs)
+        return evaluate(problem, X, *args, **kwargs)
 
     def error(mask):
         return usual_error(pool, mask)
@@ -102,7 +104,7 @@ def test_immune_clones_mutates_suppresses_and_refills(monkeypatch):
                 kept.append(cell)
         return kept
 
-    monkeypatch.setattr(_genetic._ErrorProblem, "_evaluate", watched)
+    monkeypatch.setattr(EnsemblePruningProblem, "evaluate", watched)
     baselines.immune(pool, pop_size=6, radius=22, termination=("n_gen", 60), seed=0)
     cells, flips, n_newcomers = suppressed(batches[0]), [[] for _ in range(6)], 0
     for batch in batches[1:]:
