@@ -1,13 +1,12 @@
 """Training and pruning as one scikit-learn estimator: what classifier and regressor share."""
 
 import copy
-from collections.abc import Mapping
 from dataclasses import fields, replace
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from pymoo.core.algorithm import Algorithm
 from sklearn.base import BaseEstimator, is_classifier, is_regressor
 from sklearn.frozen import FrozenEstimator
@@ -17,20 +16,23 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_dat
 
 from pepd_pymoo._checks import check_count
 from pepd_pymoo._inputs._alignment import align_rows
+from pepd_pymoo._types import Bools
 from pepd_pymoo.estimator._full_model import FullModel
-from pepd_pymoo.estimator._prune import RandomState, seed_from
-from pepd_pymoo.estimator._rows import LabelledRows, hash_rows, read_rows
-from pepd_pymoo.estimator._settings import Settings
-from pepd_pymoo.estimator._training import train
+from pepd_pymoo.estimator._rows import LabelledRows, as_array_if_shapeless, hash_rows, read_rows
+from pepd_pymoo.estimator._settings import RandomState, Settings, TerminationLike, seed_from
+from pepd_pymoo.estimator._training import Splits, train
 from pepd_pymoo.estimator.pruners import Pruner, new_pruner
+from pepd_pymoo.estimator.pruners._base import Choice
 from pepd_pymoo.estimator.report._report import pruning_report
 from pepd_pymoo.estimator.report._summary import PruningReport
+from pepd_pymoo.models._adapters import Model, is_library
+from pepd_pymoo.models._costs import Costs
 from pepd_pymoo.models._library import as_ensemble
 from pepd_pymoo.objectives._settings import MeasureLike
 
-LIBRARY = (list, tuple, Mapping)
+# What `front_` calls the scores, so that nobody takes them for estimates of accuracy.
 SCORES = {"g": "selection_g", "error": "selection_loss", "diversity": "selection_diversity"}
-N_PLOTTED = 8  # points of a front that have to be refitted for the report
+N_PLOTTED = 8  # the most points of a front that are refitted for a report's plot
 
 
 class ParetoPruned(BaseEstimator):
@@ -40,11 +42,11 @@ class ParetoPruned(BaseEstimator):
 
     def __init__(
         self,
-        estimator: Any = None,
+        estimator: BaseEstimator | None = None,
         max_size: int | None = None,
         *,
         tolerance: float | None = None,
-        costs: Any = None,
+        costs: Costs | None = None,
         max_cost: float | None = None,
         refit: bool = True,
         voting: str = "auto",
@@ -52,9 +54,9 @@ class ParetoPruned(BaseEstimator):
         diversity: MeasureLike | None = None,
         error: MeasureLike = "auto",
         algorithm: str | Algorithm | None = None,
-        termination: Any = None,
+        termination: TerminationLike | None = None,
         validation_fraction: float | None = None,
-        cv: Any = None,
+        cv: Splits | None = None,
         n_jobs: int | None = None,
         verbose: bool = False,
         random_state: RandomState = None,
@@ -80,14 +82,15 @@ class ParetoPruned(BaseEstimator):
     @np.errstate(under="ignore")
     def fit(
         self,
-        X: Any,
-        y: Any,
+        X: object,
+        y: ArrayLike,
         sample_weight: ArrayLike | None = None,
         groups: ArrayLike | None = None,
     ) -> Self:
         """Train the ensemble, unless it is frozen, and prune it.
 
-        The weights count in both. Rows of one of the `groups` stay together in folds and hold-outs.
+        `sample_weight` is used in training and in pruning. Rows with the same label in `groups`
+        stay together in folds and hold-outs.
         """
         settings = Settings(**{field.name: getattr(self, field.name) for field in fields(Settings)})
         self._check_estimator()
@@ -100,19 +103,22 @@ class ParetoPruned(BaseEstimator):
         if isinstance(self.estimator, FrozenEstimator):
             full = FullModel(self._unpruned(), rows, self.voting)
         else:
-            splits = self.validation_fraction, self.cv
-            training = train(self._unpruned(), rows, *splits, settings, np.random.default_rng(seed))
+            rng = np.random.default_rng(seed)
+            training = train(
+                self._unpruned(), rows, self.validation_fraction, self.cv, settings, rng
+            )
             full = FullModel(training.model, training.rows, self.voting, training)
         pruner = new_pruner(full, settings, seed)
         self._fitted_rows = hash_rows(rows.X)
-        return self._keep(pruner, *pruner.choose(self.max_size, self.max_cost, self.tolerance))
+        choice = pruner.choose(self.max_size, self.max_cost, self.tolerance)
+        return self._set_result(pruner, choice)
 
-    def predict(self, X: Any) -> NDArray[Any]:
+    def predict(self, X: object) -> np.ndarray:
         """Return the pruned model's predictions."""
         check_is_fitted(self)
         return self.pruned_estimator_.predict(X)
 
-    def score(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> float:
+    def score(self, X: object, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """Return the pruned model's accuracy, or its R² for regression."""
         check_is_fitted(self)
         return self.pruned_estimator_.score(*align_rows(X=X, y=y, sample_weight=sample_weight))
@@ -124,7 +130,7 @@ class ParetoPruned(BaseEstimator):
         point: int | None = None,
         max_size: int | None = None,
         tolerance: float | None = None,
-        costs: Any = None,
+        costs: Costs | None = None,
         max_cost: float | None = None,
     ) -> Self:
         """Return a fitted copy for another budget, without training again.
@@ -133,12 +139,8 @@ class ParetoPruned(BaseEstimator):
         pick from `front_`. With `tolerance` or `costs`, the copy gets a front from a new search.
         """
         check_is_fitted(self)
-        budgets: dict[str, Any] = {
-            "max_size": max_size,
-            "tolerance": tolerance,
-            "max_cost": max_cost,
-        }
-        if (point is None) == all(value is None for value in (*budgets.values(), costs)):
+        has_budget = any(value is not None for value in (max_size, tolerance, costs, max_cost))
+        if has_budget == (point is not None):
             raise TypeError("Give either point, or budgets such as max_size or tolerance.")
         pruner = self._pruner
         n_points = len(self.front_)
@@ -147,18 +149,24 @@ class ParetoPruned(BaseEstimator):
                 raise ValueError(
                     f"point must be a row of front_, 0 to {n_points - 1}; got {point}."
                 )
-            return copy.copy(self)._keep(pruner, point, pruner.build(point))
-        measure = pruner.settings.costs if costs is None else costs
-        settings = replace(pruner.settings, costs=measure, **budgets)
+            return copy.copy(self)._set_result(pruner, Choice(point, pruner.build(point)))
+        settings = replace(  # This also checks the budgets.
+            pruner.settings,
+            max_size=max_size,
+            tolerance=tolerance,
+            costs=pruner.settings.costs if costs is None else costs,
+            max_cost=max_cost,
+        )
         if tolerance is not None or costs is not None:
             pruner = new_pruner(pruner.full, settings, pruner.seed)
-        return copy.copy(self)._keep(pruner, *pruner.choose(max_size, max_cost, tolerance))
+        choice = pruner.choose(max_size, max_cost, tolerance)
+        return copy.copy(self)._set_result(pruner, choice)
 
     @np.errstate(under="ignore")
     def report(
         self,
-        X: Any,
-        y: Any,
+        X: object,
+        y: ArrayLike,
         *,
         sample_weight: ArrayLike | None = None,
         groups: ArrayLike | None = None,
@@ -167,11 +175,7 @@ class ParetoPruned(BaseEstimator):
         """Return the `pruning_report`, with the front. Rows that `fit` saw are left out."""
         check_is_fitted(self)
         rows = read_rows(X, y, sample_weight, groups)
-        names: Any = getattr(self, "feature_names_in_", None)
-        by_name = isinstance(X, pd.DataFrame) and names is not None and set(names) <= set(X.columns)
-        new = np.flatnonzero(
-            ~np.isin(hash_rows(X[names] if by_name else rows.X), self._fitted_rows)
-        )
+        new = np.flatnonzero(~self._was_fitted_on(rows.X))
         if not new.size:
             raise ValueError(
                 f"X only repeats rows that fit saw (all {len(rows.y):,}), and a score on those is "
@@ -192,22 +196,31 @@ class ParetoPruned(BaseEstimator):
             **options,
         )
 
-    def _front_to_report(self) -> Any:
-        """Return the masks, or a few of the models where a mask does not tell all."""
+    def _was_fitted_on(self, X: object) -> Bools:
+        """Mark the rows that `fit` saw. The columns of a DataFrame may be in another order."""
+        names = getattr(self, "feature_names_in_", None)
+        if isinstance(X, pd.DataFrame) and names is not None and set(names) <= set(X.columns):
+            X = X[names]
+        return np.isin(hash_rows(X), self._fitted_rows)
+
+    def _front_to_report(self) -> Bools | list[BaseEstimator]:
+        """Return the front's masks, or a few of its models if refits or wrappers change them."""
         pruner = self._pruner
-        if not pruner.refits and pruner.full.unwrapped.decider is pruner.full.ensemble:
+        if not pruner.refits and not pruner.full.unwrapped.changes_answers:
             return self.front_masks_
         points = np.unique(np.geomspace(1, len(self.front_), N_PLOTTED).round().astype(int) - 1)
         models = [pruner.build(point) for point in points]
-        pruner.forget()
+        pruner.clear_cache()
         return models
 
-    def _keep(self, pruner: Pruner, point: int, model: Any) -> Self:
-        pruner.forget()
+    def _set_result(self, pruner: Pruner, choice: Choice) -> Self:
+        """Set the fitted attributes."""
+        point, model = choice
+        pruner.clear_cache()
         self._pruner = pruner
         self.pruned_estimator_ = model
         self.full_estimator_ = pruner.full.model
-        if isinstance(pruner.full.model, LIBRARY):
+        if is_library(pruner.full.model):
             self.full_estimator_ = as_ensemble(pruner.full.model, pruner.full.voting)
         self.front_masks_ = pruner.front.masks
         table = pruner.front.table()
@@ -219,13 +232,13 @@ class ParetoPruned(BaseEstimator):
             self.classes_ = model.classes_
         return self
 
-    def _unpruned(self) -> Any:
+    def _unpruned(self) -> Model:
         if isinstance(self.estimator, FrozenEstimator):
             return self.estimator.estimator
         return self._default() if self.estimator is None else self.estimator
 
     def _check_estimator(self) -> None:
-        if isinstance(self.estimator, LIBRARY):
+        if is_library(self.estimator):
             raise TypeError(
                 "estimator must be one model. To train several, put them in a VotingClassifier or "
                 "VotingRegressor; if they are fitted, pass FrozenEstimator(models)."
@@ -236,15 +249,17 @@ class ParetoPruned(BaseEstimator):
                 "trained. Leave it out: all rows then guide the pruning."
             )
         model = self._unpruned()
-        model = as_ensemble(model) if isinstance(model, LIBRARY) else model
+        if is_library(model):
+            model = as_ensemble(model)
         if isinstance(model, BaseEstimator) and is_regressor(model) != is_regressor(self):
             kind = "Regressor" if is_regressor(model) else "Classifier"
             raise TypeError(f"estimator is a {kind.lower()}. Use ParetoPruned{kind}.")
 
-    def _read_rows(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> LabelledRows:
-        """Refuse bad targets in scikit-learn's words."""
-        if hasattr(X, "__array__") and not hasattr(X, "shape"):
-            X = np.asarray(X)
+    def _read_rows(
+        self, X: object, y: ArrayLike, sample_weight: ArrayLike | None, groups: ArrayLike | None
+    ) -> LabelledRows:
+        """Read the rows, and refuse bad targets with scikit-learn's usual messages."""
+        X = as_array_if_shapeless(X)
         validate_data(self, X, y, skip_check_array=True)
         y = np.asarray(y)
         if y.ndim != 2 or y.shape[1] == 1 or is_regressor(self):

@@ -1,7 +1,6 @@
 """ParetoPrunedClassifier and ParetoPrunedRegressor."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,16 +10,19 @@ from sklearn.utils import Tags, get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from pepd_pymoo.estimator._base import LIBRARY, ParetoPruned
+from pepd_pymoo.estimator._base import ParetoPruned
+from pepd_pymoo.models._adapters import is_library
 from pepd_pymoo.models._library import as_ensemble
 
 
-def _model_has(method: str) -> Callable[[Any], bool]:
-    def check(self: Any) -> bool:
+def _model_has(method: str) -> Callable[[ParetoPruned], bool]:
+    """Return a test of whether the pruned model, or before a fit the full one, has a method."""
+
+    def check(self: ParetoPruned) -> bool:
         model = self.pruned_estimator_ if self.__sklearn_is_fitted__() else self._unpruned()
-        return hasattr(
-            as_ensemble(model, self.voting) if isinstance(model, LIBRARY) else model, method
-        )
+        if is_library(model):
+            model = as_ensemble(model, self.voting)
+        return hasattr(model, method)
 
     return check
 
@@ -33,7 +35,7 @@ class ParetoPrunedClassifier(ClassifierMixin, ParetoPruned):
 
     Forests, Bagging and AdaBoost are trained on all rows and pruned on the same rows. Under a
     named `error`, or a `tolerance` with multi-label targets, a quarter of the rows is kept out of
-    training to prune on. A Voting model is trained on all rows, and its members are judged by
+    training to prune on. A Voting model is trained on all rows, and its members are scored on
     cross-validated predictions. A FrozenEstimator is only pruned, on all rows.
 
     Parameters
@@ -85,13 +87,13 @@ class ParetoPrunedClassifier(ClassifierMixin, ParetoPruned):
     score = ParetoPruned.score
 
     @available_if(_model_has("predict_proba"))
-    def predict_proba(self, X: Any) -> Any:
+    def predict_proba(self, X: object) -> np.ndarray | list[np.ndarray]:
         """Return the pruned model's probabilities."""
         check_is_fitted(self)
         return self.pruned_estimator_.predict_proba(X)
 
     @available_if(_model_has("decision_function"))
-    def decision_function(self, X: Any) -> NDArray[np.float64]:
+    def decision_function(self, X: object) -> NDArray[np.float64]:
         """Return the pruned model's decision function."""
         check_is_fitted(self)
         return self.pruned_estimator_.decision_function(X)

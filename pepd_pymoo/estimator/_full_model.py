@@ -1,6 +1,6 @@
 """The model that is to be pruned, out of its wrappers, with the rows that guide the pruning."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -8,9 +8,11 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import check_array
 
+from pepd_pymoo._types import Index
 from pepd_pymoo.estimator._memorising import are_training_rows, has_perfect_member
 from pepd_pymoo.estimator._rows import LabelledRows, content_order, hash_rows, number_groups
 from pepd_pymoo.estimator._training import Trained, pool_from
+from pepd_pymoo.models._adapters import Model
 from pepd_pymoo.models._calibration import check_calibration, recalibrated
 from pepd_pymoo.models._keep import independent_copy, keep_members
 from pepd_pymoo.models._leaves import holds_trees
@@ -19,25 +21,28 @@ from pepd_pymoo.models._wrappers import Unwrapped, unwrap
 from pepd_pymoo.pool import Pool
 from pepd_pymoo.pool._scale import scale_sides
 
-Index = NDArray[np.intp]
 LEAST_CALIBRATED = 50  # rows. On fewer, new curves are worse than the old ones.
 MOST_CALIBRATED = 100_000  # rows times classes
-MOST_COMPARED = 1000  # rows
+MOST_COMPARED = 1000  # rows, to check that y is on the model's scale
 
 
 class FinalAnswers(NamedTuple):
-    """What a model finally says: a column of values, or probabilities and the classes' numbers."""
+    """A model's answers after its wrappers.
+
+    For a regressor, `values` is one column. For a classifier it holds the probabilities, and
+    `decisions` holds the indices of the predicted classes.
+    """
 
     values: NDArray[np.float64]
     decisions: np.ndarray | None = None
 
 
-class _Given(ClassifierMixin, BaseEstimator):
-    """Takes an ensemble's place inside its wrappers. Each row of `X` is already its answer."""
+class _PassThrough(ClassifierMixin, BaseEstimator):
+    """Returns `X` as its probabilities, so that known answers can be sent through wrappers."""
 
     classes_: np.ndarray
 
-    def fit(self, X: None, classes: np.ndarray) -> "_Given":
+    def fit(self, X: None, classes: np.ndarray) -> "_PassThrough":
         self.classes_ = classes
         return self
 
@@ -46,17 +51,18 @@ class _Given(ClassifierMixin, BaseEstimator):
 
 
 class FullModel:
-    """A fitted model as the steps of pruning see it: a bare `ensemble`, and its `rows`.
+    """A fitted model and its rows, prepared for pruning.
 
-    These are transformed, their targets are on the ensemble's scale, and their weights have a mean
-    of 1. Without labels, the ensemble's own predictions stand in for them. `model` and `given` are
-    as the user passed them.
+    `model` and `given` are the model and the rows as the user passed them. `ensemble` is the model
+    without its wrappers, and `rows` are the rows as it sees them: features and targets are
+    transformed, and the weights have a mean of 1. If there are no labels, the ensemble's own
+    predictions are the targets.
     """
 
     def __init__(
-        self, model: Any, given: LabelledRows, voting: str, training: Trained | None = None
+        self, model: Model, given: LabelledRows, voting: str, training: Trained | None = None
     ) -> None:
-        self.model = model
+        self.model: BaseEstimator = model
         self.given = given
         self.has_labels = given.y is not None
         self.unwrapped = unwrap(model)
@@ -75,7 +81,7 @@ class FullModel:
         self._order = content_order(self.rows, hashes)
         self.groups = number_groups(self.rows, hashes)
 
-    def _targets(self, X: Any) -> np.ndarray:
+    def _targets(self, X: object) -> np.ndarray:
         given = self.given.y
         if not self.has_labels:
             if not self.is_of_trees:
@@ -84,7 +90,7 @@ class FullModel:
                     "can do without labels."
                 )
             return self.ensemble.predict(X)
-        if not self.adapter.is_regression or self.unwrapped.decider is self.ensemble:
+        if not self.adapter.is_regression or not self.unwrapped.changes_answers:
             return given
         y = self.unwrapped.encode(check_array(given, ensure_2d=False, input_name="y"))
         if not np.isfinite(y).all():
@@ -97,7 +103,7 @@ class FullModel:
     def split(self, holds_out: bool) -> tuple[Index, Index]:
         """Return the rows to search on, and those held out: a third of the groups, or none.
 
-        Both are in an order that follows from the rows' content.
+        The order of both depends only on the rows' content.
         """
         if not holds_out:
             return self._order, self._order[:0]
@@ -105,7 +111,8 @@ class FullModel:
         if len(distinct) < 3:
             what = "different rows" if self.given.groups is None else "groups"
             raise ValueError(f"tolerance needs at least 3 {what}; got {len(distinct)}.")
-        return self._order[ranks % 3 != 2], self._order[ranks % 3 == 2]
+        is_held_out = ranks % 3 == 2
+        return self._order[~is_held_out], self._order[is_held_out]
 
     def pool(self, index: Index) -> Pool:
         """Return the members' answers for some rows, under the rule by which they will vote."""
@@ -135,7 +142,7 @@ class FullModel:
                     )
 
     def has_memorised(self, pool: Pool) -> bool:
-        """Tell whether the answers in a `pool` of this model come from the members' memory."""
+        """Tell whether some member seems to have memorised the rows of this model's `pool`."""
         if self._training is not None and self._training.is_held_out:
             return False
         models = self.adapter.members if self.adapter.mixed else [self.ensemble]
@@ -143,43 +150,50 @@ class FullModel:
             return True
         return not self.is_of_trees and has_perfect_member(pool)
 
-    def keep(self, mask: NDArray[np.bool_], weights: NDArray[np.float64] | None = None) -> Any:
+    def keep(
+        self, mask: NDArray[np.bool_], weights: NDArray[np.float64] | None = None
+    ) -> BaseEstimator:
         """Return a copy of the bare ensemble with only some members."""
         if self.adapter.mixed:
             return keep_members(self.ensemble, mask, weights=weights, voting=self.voting)
         return independent_copy(self.adapter.keep(np.flatnonzero(mask).tolist()))
 
-    def calibrated(self, small: Any, index: Index) -> Unwrapped:
+    def calibrated(self, small: BaseEstimator, index: Index) -> Unwrapped:
         """Return the wrappers for `small`. A calibrator is fitted again, on the rows in `index`."""
-        if (calibrator := self.unwrapped.calibrator) is None or len(index) < LEAST_CALIBRATED:
+        calibrator = self.unwrapped.calibrator
+        if calibrator is None or len(index) < LEAST_CALIBRATED:
             return self.unwrapped
         index = index[: MOST_CALIBRATED // len(calibrator.classes_)]
         rows = self.rows.take(index)
-        shares = self.model.predict_proba(self.given.take(index).X)
-        return recalibrated(self.unwrapped, small, rows.X, shares * rows.weights_or_ones()[:, None])
+        probabilities = self.model.predict_proba(self.given.take(index).X)
+        weighted = probabilities * rows.weights_or_ones()[:, None]
+        return recalibrated(self.unwrapped, small, rows.X, weighted)
 
-    def predictions(
-        self, answers: NDArray[np.float64], X: Any, mask: NDArray[np.bool_], index: Index
+    def final_answers(
+        self, answers: NDArray[np.float64], X: object, mask: NDArray[np.bool_], index: Index
     ) -> FinalAnswers:
-        """Pass what the members in `mask` answer for the rows `X` through the wrappers."""
+        """Pass the `answers` of the members in `mask`, for the rows `X`, through the wrappers.
+
+        `index` picks the rows on which a calibrator is fitted again, where that is needed.
+        """
         if self.adapter.is_regression:
             return FinalAnswers(self.unwrapped.decode(answers))
         if self.rows.y.ndim > 1:
             return FinalAnswers(answers, 1 * (answers > 0.5))
-        if self.unwrapped.decider is self.ensemble:
+        if not self.unwrapped.changes_answers:
             return FinalAnswers(answers, answers.argmax(axis=1))
         classes = self.ensemble.classes_
         if hasattr(self.ensemble, "decision_function"):  # The wrappers may read that instead.
             small = self.adapter.keep(np.flatnonzero(mask).tolist())
-            head = self.calibrated(small, index).head(small)
+            wrapped = self.calibrated(small, index).wrap_without_pipelines(small)
             if hasattr(small, "feature_names_in_") and isinstance(X, np.ndarray):
                 X = pd.DataFrame(X, columns=small.feature_names_in_)
         else:
-            head = self.unwrapped.head(_Given().fit(None, classes))
+            wrapped = self.unwrapped.wrap_without_pipelines(_PassThrough().fit(None, classes))
             X = answers
-        return FinalAnswers(head.predict_proba(X), classes.searchsorted(head.predict(X)))
+        return FinalAnswers(wrapped.predict_proba(X), classes.searchsorted(wrapped.predict(X)))
 
-    def wrap(self, small: Any, index: Index) -> Any:
+    def wrap(self, small: BaseEstimator, index: Index) -> BaseEstimator:
         """Return the plain model around `small`. Its wrappers share nothing with the full one's."""
         return independent_copy(self.calibrated(small, index).wrap(small), keep=small)
 
@@ -191,12 +205,13 @@ def _mean_of_one(weights: NDArray[np.float64] | None) -> NDArray[np.float64] | N
     return scaled / scaled[scaled > 0].mean()
 
 
-def _check_scale(ensemble: Any, rows: LabelledRows) -> None:
+def _check_scale(ensemble: BaseEstimator, rows: LabelledRows) -> None:
     """Refuse labels that lie far to one side of every member's answers."""
     counting = np.flatnonzero(rows.weights_or_ones())
     rows = rows.take(counting[:: 1 + len(counting) // MOST_COMPARED])
     pool = Pool.from_estimator(ensemble, rows.X, rows.y)
-    answers, y = np.asarray(pool.values), pool.y
+    answers = np.asarray(pool.values)
+    y = pool.y
     if abs(scale_sides(answers, y).mean()) == 1:
         raise ValueError(
             f"y is on another scale than the model's answers: its median is {np.median(y):.3g}, "

@@ -1,4 +1,4 @@
-"""Measures what one model loses against another, in an error and in each class."""
+"""Measures how much worse a pruned model is than the full one, overall and for each class."""
 
 from functools import cached_property
 
@@ -15,22 +15,25 @@ from pepd_pymoo.pool import Pool
 N_RESAMPLES = 20
 
 
-class HeldOut:
-    """Rows that judge pruned models: the full model's predictions, the truth and the weights.
+class HeldOutRows:
+    """The rows on which pruned models are compared with the `full` model's answers.
 
-    For classifiers the truth has a column per class. Where that holds probabilities, as for
-    synthetic rows, `labels` are drawn from them. `ranked` is the truth by which the AUC is judged,
-    or None if the model has no probabilities to rank by.
+    For classifiers, `truth` has a column per class. It is one-hot for real rows, and holds
+    probabilities for synthetic ones. `auc_truth` is the same for the AUC, or None if the model has
+    no probabilities to rank by.
     """
 
     def __init__(
-        self, full: FinalAnswers, truth: Floats, weights: Floats, ranked: Floats | None
+        self, full: FinalAnswers, truth: Floats, weights: Floats, auc_truth: Floats | None
     ) -> None:
-        self.full, self.truth, self.ranked = full, truth, ranked
+        self.full = full
+        self.truth = truth
+        self.auc_truth = auc_truth
         self.weights = weights / weights.sum()
 
     @cached_property
     def labels(self) -> np.ndarray:
+        """The target of each row. Where the truth holds probabilities, it is drawn from them."""
         if self.full.decisions is None:
             return self.truth[:, 0]
         if self.full.decisions.ndim > 1:
@@ -39,16 +42,23 @@ class HeldOut:
         return (self.truth.cumsum(axis=1)[:, :-1] <= draws).sum(axis=1)
 
     def lost_on_labels(self, small: FinalAnswers, error: str | Metric) -> float:
-        """Return the loss in an error, with a margin for chance from the Bayesian bootstrap."""
-        rng, losses = np.random.default_rng(0), []
-        for resample in range(N_RESAMPLES + 1):
-            weights = self.weights * (rng.exponential(size=len(self.weights)) if resample else 1)
-            full, pruned = (self._error(each, error, weights) for each in (self.full, small))
-            losses.append(error_lost(full, pruned, relative=small.decisions is None))
-        chance = np.std(losses[1:]) if np.isfinite(losses).all() else 0.0
-        return losses[0] + constants.STANDARD_ERRORS * float(chance)
+        """Return the rise in an error, plus a margin for chance from the Bayesian bootstrap."""
+
+        def lost(weights: Floats) -> float:
+            before = self._error(self.full, error, weights)
+            after = self._error(small, error, weights)
+            return error_lost(before, after, relative=small.decisions is None)
+
+        estimate = lost(self.weights)
+        rng = np.random.default_rng(0)
+        n_rows = len(self.weights)
+        resampled = [lost(self.weights * rng.exponential(size=n_rows)) for _ in range(N_RESAMPLES)]
+        if not np.isfinite([estimate, *resampled]).all():
+            return estimate
+        return estimate + constants.STANDARD_ERRORS * float(np.std(resampled))
 
     def expected_lost_accuracy(self, small: FinalAnswers) -> float:
+        """Return the fall in accuracy, in expectation over the truth's probabilities."""
         rows = np.arange(len(self.truth))
         lost = self.truth[rows, self.full.decisions] - self.truth[rows, small.decisions]
         return float(self.weights @ lost)
@@ -57,12 +67,14 @@ class HeldOut:
         """Return the worst loss of a class's recall or AUC, as a share of what is allowed."""
         if small.decisions is None or small.decisions.ndim > 1:
             return 0.0
-        recall, auc = self._full_figures - self._recall_and_auc(small)
+        lost_recall, lost_auc = self._full_recall_and_auc - self._recall_and_auc(small)
         # A class that the full model hardly ever finds has little recall to keep.
-        recall /= constants.RECALL_LOSS * np.maximum(self._full_figures[0], 0.1)
-        return max(recall.max(), auc.max() / max(constants.AUC_LOSS, tolerance))
+        allowed_recall = constants.RECALL_LOSS * np.maximum(self._full_recall_and_auc[0], 0.1)
+        allowed_auc = max(constants.AUC_LOSS, tolerance)
+        return max((lost_recall / allowed_recall).max(), lost_auc.max() / allowed_auc)
 
     def _error(self, model: FinalAnswers, error: str | Metric, weights: Floats) -> float:
+        """Score a model's answers as a pool of one member, so that any named error applies."""
         y = self.labels
         if model.decisions is None:
             pool = Pool.from_values([model.values[:, 0]], y, sample_weight=weights)
@@ -74,25 +86,34 @@ class HeldOut:
             make = Pool if reads_decisions(error) else Pool.from_probabilities
             answers = model.decisions if reads_decisions(error) else model.values
             pool = make([answers], y, classes=classes, sample_weight=weights)
-        measure = error_of(None if error == "auto" else weighable(error), pool.is_regression)
+        measure = error_of(
+            None if error == "auto" else accepting_weights(error), pool.is_regression
+        )
         return WeightedError(pool, measure)(np.ones(1))
 
     @cached_property
-    def _full_figures(self) -> Floats:
+    def _full_recall_and_auc(self) -> Floats:
         return self._recall_and_auc(self.full)
 
     def _recall_and_auc(self, model: FinalAnswers) -> Floats:
-        """Return both for each class against the rest. A row may be partly of either."""
+        """Return a row of recalls and a row of one-against-rest AUCs, with a column per class."""
         figures = np.zeros((2, self.truth.shape[1]))
         for code in np.flatnonzero(np.ptp(self.truth, axis=0)):
             positive = self.weights * self.truth[:, code]
             figures[0, code] = positive @ (model.decisions == code) / positive.sum()
-            if self.ranked is not None:
-                ranks = np.unique(model.values[:, code], return_inverse=True)[1]
-                hits = np.bincount(ranks, self.weights * self.ranked[:, code])
-                misses = np.bincount(ranks, self.weights * (1 - self.ranked[:, code]))
-                figures[1, code] = hits @ (misses.cumsum() - misses / 2) / hits.sum() / misses.sum()
+            if self.auc_truth is not None:
+                figures[1, code] = _auc(
+                    model.values[:, code], self.auc_truth[:, code], self.weights
+                )
         return figures
+
+
+def _auc(scores: Floats, truth: Floats, weights: Floats) -> float:
+    """Return the weighted AUC. `truth` is each row's probability of being positive."""
+    ranks = np.unique(scores, return_inverse=True)[1]
+    positives = np.bincount(ranks, weights * truth)
+    negatives = np.bincount(ranks, weights * (1 - truth))
+    return positives @ (negatives.cumsum() - negatives / 2) / positives.sum() / negatives.sum()
 
 
 def reads_decisions(error: MeasureLike) -> bool:
@@ -100,8 +121,11 @@ def reads_decisions(error: MeasureLike) -> bool:
     return isinstance(error, str) and (error == "auto" or error_of(error, None).reads == "labels")
 
 
-def weighable(measure: MeasureLike | None) -> MeasureLike | None:
-    """Let any Metric meet weights of our making, by repeating rows in proportion to them."""
+def accepting_weights(measure: MeasureLike | None) -> MeasureLike | None:
+    """Wrap a Metric that takes no `sample_weight`, so that rows are repeated by their weights.
+
+    Pruning weights the rows even where the user gave no weights.
+    """
     if not isinstance(measure, Metric) or measure.takes_weights:
         return measure
 
@@ -118,6 +142,8 @@ def weighable(measure: MeasureLike | None) -> MeasureLike | None:
 
 
 def error_lost(full: float, pruned: float, relative: bool) -> float:
+    """Return the rise in error. If `relative`, it is a share of the `full` model's error."""
+    rise = pruned - full
     if not relative or pruned == full:
-        return pruned - full
-    return (pruned - full) / abs(full) if full else np.inf * (pruned - full)
+        return rise
+    return rise / abs(full) if full else np.inf * rise

@@ -1,32 +1,28 @@
 """From a fitted model to a small one, in one call."""
 
-from numbers import Integral
-from typing import Any
-
 import numpy as np
 from numpy.typing import ArrayLike
 from pymoo.core.algorithm import Algorithm
-from sklearn.utils import check_random_state
+from sklearn.base import BaseEstimator
 
-from pepd_pymoo._checks import check_count
 from pepd_pymoo.estimator._full_model import FullModel
 from pepd_pymoo.estimator._rows import read_rows
-from pepd_pymoo.estimator._settings import Settings
+from pepd_pymoo.estimator._settings import RandomState, Settings, TerminationLike, seed_from
 from pepd_pymoo.estimator.pruners import new_pruner
+from pepd_pymoo.models._adapters import Model
+from pepd_pymoo.models._costs import Costs
 from pepd_pymoo.objectives._settings import MeasureLike
-
-RandomState = int | np.random.RandomState | None
 
 
 @np.errstate(under="ignore")
 def prune(
-    model: Any,
-    X: Any,
-    y: Any = None,
+    model: Model,
+    X: object,
+    y: ArrayLike | None = None,
     max_size: int | None = None,
     *,
     tolerance: float | None = None,
-    costs: Any = None,
+    costs: Costs | None = None,
     max_cost: float | None = None,
     refit: bool = True,
     voting: str = "auto",
@@ -34,13 +30,13 @@ def prune(
     diversity: MeasureLike | None = None,
     error: MeasureLike = "auto",
     algorithm: str | Algorithm | None = None,
-    termination: Any = None,
+    termination: TerminationLike | None = None,
     sample_weight: ArrayLike | None = None,
     groups: ArrayLike | None = None,
     n_jobs: int | None = None,
     verbose: bool = False,
     random_state: RandomState = None,
-) -> Any:
+) -> BaseEstimator:
     """Return a small copy of a fitted ensemble that predicts nearly as well.
 
     Parameters
@@ -58,7 +54,7 @@ def prune(
     tolerance : float, optional
         Keep the smallest model that loses at most this against the full one: 0.005 is half a point
         of accuracy, or 0.5% more squared error. With another `error`, it is in that error. No class
-        is given up to meet it. A third of the rows is set aside to judge that.
+        is given up to meet it. A third of the rows is set aside to check that.
     costs : {"bytes", "nodes", "seconds"}, or a number per member (also a dict by name), optional
         What each member costs: pickled bytes, tree nodes, the time to predict `X`, or your figures.
     max_cost : float, optional
@@ -124,15 +120,8 @@ def prune(
     )
     seed = seed_from(random_state)
     if y is None and (tolerance is not None or not settings.auto):
-        raise ValueError(f"y is needed to judge {'a tolerance' if settings.auto else 'an error'}.")
+        what = "a tolerance" if settings.auto else "an error"
+        raise ValueError(f"y is needed to judge {what}.")
     full = FullModel(model, read_rows(X, y, sample_weight, groups), voting)
-    return new_pruner(full, settings, seed).choose(max_size, max_cost, tolerance)[1]
-
-
-def seed_from(random_state: RandomState) -> int:
-    """Turn scikit-learn's `random_state` into pymoo's `seed`. A number is used as it is."""
-    if isinstance(random_state, Integral):
-        return check_count("random_state", random_state, minimum=0)
-    if random_state is not None and not isinstance(random_state, np.random.RandomState):
-        raise TypeError(f"random_state must be an int, RandomState or None; got {random_state!r}.")
-    return int(check_random_state(random_state).randint(np.iinfo(np.int32).max))
+    pruner = new_pruner(full, settings, seed)
+    return pruner.choose(max_size, max_cost, tolerance).model

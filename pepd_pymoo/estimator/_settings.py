@@ -2,19 +2,24 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from numbers import Real
-from typing import Any
+from numbers import Integral, Real
+from typing import TypeAlias
 
+import numpy as np
 from pymoo.core.algorithm import Algorithm
+from pymoo.core.termination import Termination
+from sklearn.utils import check_random_state
 from tqdm import tqdm
 
-from pepd_pymoo._checks import check_choice, check_flag
+from pepd_pymoo._checks import check_choice, check_count, check_flag
 from pepd_pymoo._compile._threads import count_threads
 from pepd_pymoo.algorithms import SEARCHES
-from pepd_pymoo.models._costs import COST_UNITS
+from pepd_pymoo.models._costs import COST_UNITS, Costs
 from pepd_pymoo.objectives._settings import MeasureLike, check_settings
 
 ALGORITHMS = {name.lower(): make for name, make in SEARCHES.items()}
+RandomState: TypeAlias = int | np.random.RandomState | None
+TerminationLike: TypeAlias = Termination | tuple[str, float | str]
 
 
 @dataclass(frozen=True)
@@ -23,7 +28,7 @@ class Settings:
 
     max_size: int | None
     tolerance: float | None
-    costs: Any
+    costs: Costs | None
     max_cost: float | None
     refit: bool
     voting: str
@@ -31,7 +36,7 @@ class Settings:
     diversity: MeasureLike | None
     error: MeasureLike
     algorithm: str | Algorithm | None
-    termination: Any
+    termination: TerminationLike | None
     n_jobs: int | None
     verbose: bool
 
@@ -58,14 +63,26 @@ class Settings:
 
     @property
     def auto(self) -> bool:
+        """Whether the pruned model is to imitate the full one, as no error was named."""
         return self.error == "auto"
 
-    def progress(self, label: str, steps: Iterable[Any] | None = None, **options: Any) -> tqdm:
+    def progress(
+        self, label: str, steps: Iterable[object] | None = None, **options: object
+    ) -> tqdm:
         """Return a progress bar, which shows only if it was asked for."""
         return tqdm(steps, label, disable=not self.verbose, **options)
 
 
-def _check_amount(argument: str, value: Any) -> None:
+def seed_from(random_state: RandomState) -> int:
+    """Turn scikit-learn's `random_state` into pymoo's `seed`. A number is used as it is."""
+    if isinstance(random_state, Integral):
+        return check_count("random_state", random_state, minimum=0)
+    if random_state is not None and not isinstance(random_state, np.random.RandomState):
+        raise TypeError(f"random_state must be an int, RandomState or None; got {random_state!r}.")
+    return int(check_random_state(random_state).randint(np.iinfo(np.int32).max))
+
+
+def _check_amount(argument: str, value: object) -> None:
     if value is None:
         return
     if isinstance(value, bool) or not isinstance(value, Real) or not float(value) >= 0:

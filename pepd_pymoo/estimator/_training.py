@@ -1,14 +1,15 @@
-"""Trains an ensemble, and decides which rows judge its members."""
+"""Trains an ensemble, and decides on which rows its members are scored."""
 
+from collections.abc import Iterable
 from itertools import takewhile
 from numbers import Integral, Real
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 from sklearn import get_config
-from sklearn.base import clone, is_classifier
+from sklearn.base import BaseEstimator, clone, is_classifier
 from sklearn.model_selection import (
+    BaseCrossValidator,
     GroupKFold,
     GroupShuffleSplit,
     KFold,
@@ -21,37 +22,38 @@ from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.parallel import Parallel, delayed
 
 from pepd_pymoo._strata import stratified_order
+from pepd_pymoo._types import Index
 from pepd_pymoo.estimator._rows import LabelledRows
 from pepd_pymoo.estimator._settings import Settings
 from pepd_pymoo.models._adapters import Adapter, adapter_for
 from pepd_pymoo.models._wrappers import Unwrapped, unwrap
 from pepd_pymoo.pool import Pool
-from pepd_pymoo.pool._capacity import MAX_MEMBERS
+from pepd_pymoo.pool._capacity import check_member_limit
 
-Index = NDArray[np.intp]
+Splits: TypeAlias = int | BaseCrossValidator | Iterable[tuple[Index, Index]]
 N_FOLDS = 5
-VALIDATION_FRACTION = 0.25  # where members are judged by labels, unless the user gives one
+VALIDATION_FRACTION = 0.25  # the default, where members must be scored on rows that are new to them
 
 
 class Trained(NamedTuple):
     """A model that was trained here, and the rows on which to choose its members."""
 
-    model: Any
+    model: BaseEstimator
     rows: LabelledRows
-    is_held_out: bool  # whether the answers for those rows come from training on others
+    is_held_out: bool  # whether the members that answer for those rows were trained without them
     # Each member's answers for those rows, from clones that did not see them.
-    cross_validated: NDArray[Any] | None = None
+    cross_validated: np.ndarray | None = None
 
 
 def train(
-    estimator: Any,
+    estimator: BaseEstimator,
     rows: LabelledRows,
     validation_fraction: float | None,
-    cv: Any,
+    cv: Splits | None,
     settings: Settings,
     rng: np.random.Generator,
 ) -> Trained:
-    """Fit a clone of `estimator`."""
+    """Fit a clone of `estimator`, with a hold-out or cross-validation where pruning needs one."""
     template = _seeded(estimator, rng)
     ensemble = unwrap(template).ensemble
     mixed = adapter_for(ensemble).mixed
@@ -65,41 +67,42 @@ def train(
         rest, held_out = _hold_out(rows.y, stratify, rows.groups, validation_fraction, rng)
         return Trained(_fit(template, rows.take(rest)), rows.take(held_out), is_held_out=True)
 
-    # Members of different kinds would be rewarded for memorising the rows.
+    # On training rows, a member that memorises them would beat members of other kinds.
     folds = _folds(cv, rows, stratify) if mixed else []
     model = _fit(template, rows)
-    judged = np.concatenate([np.empty(0, np.intp), *(test for _, test in folds)])
-    if not rows.weights_or_ones()[judged].any():
+    tested = np.concatenate([np.empty(0, np.intp), *(test for _, test in folds)])
+    if not rows.weights_or_ones()[tested].any():
         return Trained(model, rows, is_held_out=False)
     full = unwrap(model)
     answers = Parallel(settings.n_jobs)(
-        delayed(_answers)(template, rows.take(rest), rows.take(test), full)
+        delayed(_fold_answers)(template, rows.take(rest), rows.take(test), full)
         for rest, test in settings.progress("Training the folds", folds)
     )
-    return Trained(model, rows.take(judged), is_held_out=True, cross_validated=np.hstack(answers))
+    return Trained(model, rows.take(tested), is_held_out=True, cross_validated=np.hstack(answers))
 
 
 def pool_from(training: Trained, adapter: Adapter, rows: LabelledRows, index: Index) -> Pool:
-    """Return the ensemble's pool for the `rows` that `index` picks from the training's."""
+    """Return the ensemble's pool for `rows`, which are the rows `index` of `training.rows`."""
     options: dict[str, Any] = {"sample_weight": rows.weights}
     if not adapter.is_regression and rows.y.ndim == 1:
         options["classes"] = training.model.classes_
     if training.cross_validated is None:
         return Pool.from_estimator(adapter.model, rows.X, rows.y, **options)
-    make = Pool.from_probabilities if adapter.is_soft() else Pool
-    return (Pool.from_values if adapter.is_regression else make)(
-        training.cross_validated[:, index],
-        rows.y,
-        names=adapter.names(),
-        member_weights=adapter.weights(),
-        **options,
-    )
+    answers = training.cross_validated[:, index]
+    options.update(names=adapter.names(), member_weights=adapter.weights())
+    if adapter.is_regression:
+        return Pool.from_values(answers, rows.y, **options)
+    if adapter.is_soft():
+        return Pool.from_probabilities(answers, rows.y, **options)
+    return Pool(answers, rows.y, **options)
 
 
-def _answers(
-    template: Any, rest: LabelledRows, test: LabelledRows, full: Unwrapped
-) -> NDArray[Any]:
-    fold, classes = unwrap(_fit(template, rest)), getattr(full.ensemble, "classes_", None)
+def _fold_answers(
+    template: BaseEstimator, rest: LabelledRows, test: LabelledRows, full: Unwrapped
+) -> np.ndarray:
+    """Train on `rest`, and return each member's answers for `test` in the `full` model's terms."""
+    fold = unwrap(_fit(template, rest))
+    classes = getattr(full.ensemble, "classes_", None)
     pool = Pool.from_estimator(fold.ensemble, fold.transform(test.X), test.y, classes=classes)
     if pool.values is not None:  # Each fold has fitted a target transformer of its own.
         return full.encode(fold.decode(pool.values))
@@ -108,14 +111,19 @@ def _answers(
     return np.eye(pool.n_classes)[pool.votes] if pool.probabilities is None else pool.probabilities
 
 
-def _check_member_count(ensemble: Any) -> None:
-    members = [member for _, member in getattr(ensemble, "estimators", ()) if member != "drop"]
-    count = getattr(ensemble, "n_estimators", len(members))
-    if isinstance(count, Integral) and int(count) > MAX_MEMBERS:
-        raise ValueError(f"estimator has {count:,} members; the limit is {MAX_MEMBERS:,}.")
+def _check_member_count(ensemble: BaseEstimator) -> None:
+    """Refuse too many members before any time is spent on training them."""
+    count = getattr(ensemble, "n_estimators", len(_listed_members(ensemble)))
+    if isinstance(count, Integral):
+        check_member_limit("estimator", int(count))
 
 
-def _seeded(estimator: Any, rng: np.random.Generator) -> Any:
+def _listed_members(ensemble: BaseEstimator) -> list[BaseEstimator]:
+    """Return the unfitted members of a Voting model. Other ensembles list none."""
+    return [member for _, member in getattr(ensemble, "estimators", ()) if member != "drop"]
+
+
+def _seeded(estimator: BaseEstimator, rng: np.random.Generator) -> BaseEstimator:
     """Return a clone with a seed wherever the user gave none."""
     template = clone(estimator)
     seeds = {
@@ -126,33 +134,42 @@ def _seeded(estimator: Any, rng: np.random.Generator) -> Any:
     return template.set_params(**seeds)
 
 
-def _fit(template: Any, rows: LabelledRows) -> Any:
+def _fit(template: BaseEstimator, rows: LabelledRows) -> BaseEstimator:
     keyword = None if rows.weights is None else _weight_keyword(template)
-    return clone(template).fit(rows.X, rows.y, **{keyword: rows.weights} if keyword else {})
+    options = {keyword: rows.weights} if keyword else {}
+    return clone(template).fit(rows.X, rows.y, **options)
 
 
-def _weight_keyword(model: Any) -> str | None:
+def _weight_keyword(model: BaseEstimator) -> str | None:
     """Return the name under which `fit` takes the weights, or None if it has declined them."""
     unwrapped = unwrap(model)
     if get_config()["enable_metadata_routing"]:
-        routing = get_routing_for_object(model)
-        if routing.consumes("fit", ["sample_weight"]):
-            return "sample_weight"
-        last = unwrapped.ensemble
-        parts = [part for _, part in getattr(last, "estimators", ()) if part != "drop"]
-        requests = map(get_routing_for_object, parts or [getattr(last, "estimator", None), last])
-        wishes = (getattr(getattr(each, "fit", None), "requests", {}) for each in requests)
-        return (
-            None if any(wish.get("sample_weight") is False for wish in wishes) else "sample_weight"
-        )
+        is_consumed = get_routing_for_object(model).consumes("fit", ["sample_weight"])
+        if not is_consumed and _declines_weights(unwrapped.ensemble):
+            return None
+        return "sample_weight"
     # A calibrator takes the weights itself.
     layers = takewhile(lambda layer: layer is not unwrapped.calibrator, unwrapped.layers)
     steps = [layer.steps[-1][0] for layer in layers if isinstance(layer, Pipeline)]
     return "__".join([*steps, "sample_weight"])
 
 
+def _declines_weights(ensemble: BaseEstimator) -> bool:
+    """Tell whether the ensemble or a member has ``set_fit_request(sample_weight=False)``."""
+    parts = _listed_members(ensemble) or [getattr(ensemble, "estimator", None), ensemble]
+    for part in parts:
+        fit = getattr(get_routing_for_object(part), "fit", None)
+        if getattr(fit, "requests", {}).get("sample_weight") is False:
+            return True
+    return False
+
+
 def _hold_out(
-    y: NDArray[Any], stratify: bool, groups: Any, fraction: Any, rng: np.random.Generator
+    y: np.ndarray,
+    stratify: bool,
+    groups: np.ndarray | None,
+    fraction: float,
+    rng: np.random.Generator,
 ) -> tuple[Index, Index]:
     """Split off whole groups, or else a stratified share. Training keeps every class."""
     if not isinstance(fraction, Real) or not 0 < float(fraction) < 1:
@@ -160,7 +177,8 @@ def _hold_out(
     strata = y if stratify else np.zeros(len(y))
     if groups is not None:
         return _hold_out_groups(strata, groups, float(fraction), rng)
-    if not (n_spare := len(y) - len(np.unique(strata))):
+    n_spare = len(y) - len(np.unique(strata))
+    if not n_spare:
         raise ValueError(
             f"validation_fraction needs a row that training can spare, but of the {len(y)} "
             "sample(s) none is. Give more rows, or leave validation_fraction out."
@@ -171,10 +189,11 @@ def _hold_out(
 
 
 def _hold_out_groups(
-    strata: NDArray[Any], groups: NDArray[Any], fraction: float, rng: np.random.Generator
+    strata: np.ndarray, groups: np.ndarray, fraction: float, rng: np.random.Generator
 ) -> tuple[Index, Index]:
     splitter = GroupShuffleSplit(1, test_size=fraction, random_state=int(rng.integers(2**31)))
     rest, held_out = next(splitter.split(strata, groups=groups))
+    # A class that training would lack gets one of its groups back.
     classes, first_rows = np.unique(strata, return_index=True)
     needed = groups[first_rows[~np.isin(classes, strata[rest])]]
     held_out = held_out[~np.isin(groups[held_out], needed)]
@@ -186,21 +205,30 @@ def _hold_out_groups(
     return np.delete(np.arange(len(strata)), held_out), held_out
 
 
-def _folds(cv: Any, rows: LabelledRows, stratify: bool) -> list[tuple[Index, Index]]:
-    """Split as scikit-learn's stacking does. A class too small to split stays in training."""
+def _folds(cv: Splits | None, rows: LabelledRows, stratify: bool) -> list[tuple[Index, Index]]:
+    """Split as scikit-learn's stacking does: unshuffled, unlike a pool's `split_rows`.
+
+    A class with fewer rows than there are folds stays in training.
+    """
     groups = rows.groups
     if not isinstance(cv, Integral | None):
         return list(check_cv(cv).split(rows.X, rows.y, groups))
     strata = rows.y if stratify else np.zeros(len(rows.y))
     _, codes, counts = np.unique(strata, return_inverse=True, return_counts=True)
-    n_folds: Any = cv
-    if cv is None:
-        n_folds = min(N_FOLDS, counts.max(), N_FOLDS if groups is None else len(np.unique(groups)))
-        if n_folds < 2 and groups is None:
+    if cv is not None:
+        n_folds = int(cv)
+    elif groups is not None:
+        n_folds = min(N_FOLDS, counts.max(), len(np.unique(groups)))
+    else:
+        n_folds = min(N_FOLDS, counts.max())
+        if n_folds < 2:
             return []
-    kinds = (KFold, StratifiedKFold) if groups is None else (GroupKFold, StratifiedGroupKFold)
-    splitter = kinds[stratify](n_folds)
     spare = np.flatnonzero(counts[codes] >= min(n_folds, counts.max()))
-    parts = splitter.split(spare, codes[spare], None if groups is None else groups[spare])
+    if groups is None:
+        splitter = StratifiedKFold(n_folds) if stratify else KFold(n_folds)
+        parts = splitter.split(spare, codes[spare])
+    else:
+        splitter = StratifiedGroupKFold(n_folds) if stratify else GroupKFold(n_folds)
+        parts = splitter.split(spare, codes[spare], groups[spare])
     tests = [spare[test] for _, test in parts if test.size]
     return [(np.delete(np.arange(len(codes)), test), test) for test in tests]

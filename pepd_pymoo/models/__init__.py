@@ -1,1 +1,1 @@
-"""All that knows scikit-learn's ensembles: how to open, ask, cut down, join and measure them."""
+"""All the code that knows how scikit-learn's ensembles and their wrappers are built."""

@@ -5,9 +5,9 @@ Private attributes of fitted ensembles are touched only here.
 
 import copy
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from numbers import Integral
-from typing import Any
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,11 +18,22 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import Bunch, check_array
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from pepd_pymoo._types import Floats
 from pepd_pymoo.models._refusals import why_not
+
+T = TypeVar("T")
+# One model, or a library: a list or dict of models that were fitted separately.
+Model: TypeAlias = BaseEstimator | Sequence[BaseEstimator] | Mapping[str, BaseEstimator]
+# Rows as trees read them: a float32 array or CSR matrix.
+Matrix: TypeAlias = np.ndarray | sparse.csr_array
 
 
 class Adapter:
-    """Members that answer in class indices and count alike; subclasses say how a kind differs."""
+    """Gives uniform access to the members of a fitted ensemble, which are known by number.
+
+    By default, members predict class indices and have equal weights. Each subclass overrides what
+    differs for its kind of ensemble.
+    """
 
     # Fitted attributes with an entry per member. The last two are imbalanced-learn's.
     per_member: tuple[str, ...] = ("estimators_", "samplers_", "pipelines_")
@@ -40,7 +51,7 @@ class Adapter:
         """Return the members' names, if the ensemble has any."""
         return None
 
-    def weights(self) -> Any:
+    def weights(self) -> Floats | list[float] | None:
         """Return the weight of each member's vote, or None."""
         return None
 
@@ -48,8 +59,8 @@ class Adapter:
         """Tell whether the ensemble averages probabilities."""
         return False
 
-    def prepare(self, X: Any) -> Any:
-        """Check the columns of `X` once for all members, and leave the values for them to judge."""
+    def prepare(self, X: object) -> Any:
+        """Check the columns of `X` once for all members. Each member checks the values itself."""
         if self.mixed:  # Each may need `X` in its own form.
             return X
         return validate_data(
@@ -61,7 +72,7 @@ class Adapter:
             ensure_all_finite=False,
         )
 
-    def ask(self, member: int, method: str, X: Any) -> Any:
+    def ask(self, member: int, method: str, X: object) -> np.ndarray:
         """Call a member's ``predict`` or ``predict_proba`` on the prepared `X`."""
         return getattr(self.members[member], method)(X)
 
@@ -73,27 +84,33 @@ class Adapter:
         """Mark the columns of the prepared rows that any tree splits as categories."""
         marked = np.zeros(self.model.n_features_in_, bool)
         for member, tree in enumerate(self.members):
-            if (own := getattr(tree, "is_categorical_", None)) is not None:
-                marked[np.arange(len(marked))[self.columns(member)][own]] = True
+            is_categorical = getattr(tree, "is_categorical_", None)
+            if is_categorical is not None:
+                columns = np.arange(len(marked))[self.columns(member)]
+                marked[columns[is_categorical]] = True
         return marked
 
-    def matrix(self, X: Any) -> Any:
+    def matrix(self, X: object) -> Matrix | None:
         """Prepare `X` for `apply`, as a float32 array or CSR matrix.
 
-        Return None if the trees encode categories themselves that float32 cannot hold, as text.
+        Return None if a categorical column holds values that float32 cannot store, such as text.
         """
-        X = self.prepare(X)
-        if (categorical := self.categorical()).any():
-            codes = X[:, categorical]
-            if not all(map(_is_float32, set(codes.ravel().tolist()))):
+        rows = self.prepare(X)
+        categorical = self.categorical()
+        if categorical.any():
+            categories = set(rows[:, categorical].ravel().tolist())
+            if not all(map(_is_float32, categories)):
                 return None
-        X = check_array(X, "csr", dtype=np.float32, order="C", ensure_all_finite="allow-nan")
-        return sparse.csr_array(X) if sparse.issparse(X) else np.require(X, requirements="W")
+        rows = check_array(rows, "csr", dtype=np.float32, order="C", ensure_all_finite="allow-nan")
+        if sparse.issparse(rows):
+            return sparse.csr_array(rows)
+        return np.require(rows, requirements="W")
 
-    def apply(self, member: int, X: Any) -> NDArray[np.intp]:
+    def apply(self, member: int, X: Matrix) -> NDArray[np.intp]:
         """Return the leaf in which each row of a `matrix` ends, in a member that is a tree."""
         columns = self.columns(member)
-        X = X if isinstance(columns, slice) else X[:, columns]  # A sparse slice would be a copy.
+        if not isinstance(columns, slice):  # Slicing all columns would copy a sparse matrix.
+            X = X[:, columns]
         return self.members[member].apply(X, check_input=False)
 
     def classes(self, member: int) -> Any:
@@ -101,15 +118,18 @@ class Adapter:
         return self.model.classes_
 
     def draw_orders(self, n_draws: int, seed: int) -> list[NDArray[np.intp]]:
-        """Return orders of the members, whose first few stand for training only so many."""
+        """Return random orders of the members.
+
+        The first k members of an order are like an ensemble that was trained with only k.
+        """
         n_members = len(self.members)
         if self.boosted:  # Each round builds on those before it.
             return [np.arange(n_members)]
         rng = np.random.default_rng(seed)
         weights = self.weights()
         # Members of weight zero cannot vote, so they are drawn last.
-        silent = 0 if weights is None else np.equal(weights, 0)
-        return [np.argsort(silent + rng.random(n_members)) for _ in range(n_draws)]
+        is_silent = 0 if weights is None else np.equal(weights, 0)
+        return [np.argsort(is_silent + rng.random(n_members)) for _ in range(n_draws)]
 
     def keep(self, kept: list[int]) -> BaseEstimator:
         """Return the ensemble with only these members. It shares its parts with the original."""
@@ -122,16 +142,11 @@ class Adapter:
                 state[name] = _take(state[name], kept)
         for name in state.keys() & {"estimator", "estimator_"}:
             state[name] = _unfitted(state[name])
-        # Without its row weights, estimators_samples_ raises, where None would make it wrong.
-        for name in ("oob_score_", "oob_decision_function_", "oob_prediction_", "_sample_weight"):
-            if state.get(name) is not None:
-                del state[name]
-        if "oob_score" in state:
-            small.oob_score = False
+        _drop_out_of_bag(small)
         small.n_estimators = len(kept)
         seed = small.random_state
         if "warm_start" in state and isinstance(seed, Integral) and kept[-1] >= len(kept):
-            # Growth would go on from place len(kept) in the old seeds, and repeat kept members.
+            # With the old seed, a warm start would train some of the kept members again.
             small.random_state = int(np.random.default_rng([int(seed), *kept]).integers(2**31))
         return small
 
@@ -142,29 +157,29 @@ class ForestAdapter(Adapter):
     def is_soft(self) -> bool:
         return not self.is_regression
 
-    def prepare(self, X: Any) -> Any:
+    def prepare(self, X: object) -> Any:
         # No public method gives the codes that a forest's trees know its categories by.
         return self.model._validate_X_predict(X)
 
-    def ask(self, member: int, method: str, X: Any) -> Any:
+    def ask(self, member: int, method: str, X: object) -> np.ndarray:
         return getattr(self.members[member], method)(X, check_input=False)
 
 
 class BaggingAdapter(Adapter):
-    """Bagging: each member has its own columns, and may have missed some classes."""
+    """Bagging: each member reads its own columns, and may not have seen every class."""
 
     per_member = (*Adapter.per_member, "estimators_features_", "_seeds")
 
     def is_soft(self) -> bool:
         return hasattr(self.members[0], "predict_proba")
 
-    def ask(self, member: int, method: str, X: Any) -> Any:
+    def ask(self, member: int, method: str, X: Any) -> np.ndarray:
         return super().ask(member, method, X[:, self.columns(member)])
 
     def columns(self, member: int) -> NDArray[np.intp]:
         return self.model.estimators_features_[member]
 
-    def classes(self, member: int) -> Any:
+    def classes(self, member: int) -> np.ndarray:
         seen = getattr(self.members[member], "classes_", None)
         return self.model.classes_ if seen is None else self.model.classes_[np.intp(seen)]
 
@@ -179,12 +194,12 @@ class AdaBoostAdapter(Adapter):
         # Boosting that stops early leaves more weights than members.
         return self.model.estimator_weights_[: len(self.members)]
 
-    def classes(self, member: int) -> Any:
+    def classes(self, member: int) -> np.ndarray:
         return self.members[member].classes_
 
 
 class VotingAdapter(Adapter):
-    """Voting: members take `X` untouched, and dropped ones leave gaps in its lists."""
+    """Voting: members get `X` as it is. Its parameters also list members that are set to "drop"."""
 
     mixed = True
 
@@ -207,7 +222,7 @@ class VotingAdapter(Adapter):
             small.weights = np.array(weights)[kept]  # skl2onnx cannot read a list.
         return small
 
-    def _without_dropped(self, values: Any) -> list[Any]:
+    def _without_dropped(self, values: Iterable[T]) -> list[T]:
         pairs = zip(values, self.model.estimators, strict=True)
         return [value for value, (_, member) in pairs if member != "drop"]
 
@@ -217,7 +232,7 @@ class LibraryAdapter(Adapter):
 
     mixed = True
 
-    def __init__(self, model: Any) -> None:
+    def __init__(self, model: Model) -> None:
         self.model = model
         entries = list(model.items() if isinstance(model, Mapping) else model)
         if not entries:
@@ -240,7 +255,7 @@ class LibraryAdapter(Adapter):
     def names(self) -> list[str] | None:
         return self._names
 
-    def classes(self, member: int) -> Any:
+    def classes(self, member: int) -> np.ndarray | None:
         return getattr(self.members[member], "classes_", None)
 
 
@@ -257,6 +272,11 @@ ADAPTERS: dict[type, type[Adapter]] = {
 }
 
 
+def is_library(model: object) -> bool:
+    """Tell whether `model` is a list or dict of separately fitted models."""
+    return isinstance(model, list | tuple | Mapping)
+
+
 def adapter_for(estimator: object) -> type[Adapter]:
     """Return the adapter for a bare ensemble, which need not be fitted yet."""
     for kind, adapter_type in ADAPTERS.items():
@@ -265,7 +285,18 @@ def adapter_for(estimator: object) -> type[Adapter]:
     raise TypeError(f"estimator ({type(estimator).__name__}) {why_not(estimator)}")
 
 
-def _take(values: Any, kept: list[int]) -> Any:
+def _drop_out_of_bag(model: BaseEstimator) -> None:
+    """Delete what a model knows of its training rows, which held only for the full ensemble."""
+    state = vars(model)
+    # Without _sample_weight, estimators_samples_ raises. With None there, it would be wrong.
+    for name in ("oob_score_", "oob_decision_function_", "oob_prediction_", "_sample_weight"):
+        if state.get(name) is not None:
+            del state[name]
+    if "oob_score" in state:
+        model.oob_score = False
+
+
+def _take(values: np.ndarray | list[T], kept: list[int]) -> np.ndarray | list[T]:
     return values[kept] if isinstance(values, np.ndarray) else [values[at] for at in kept]
 
 
@@ -276,7 +307,7 @@ def _is_float32(value: object) -> bool:
 
 
 def _unfitted(template: object) -> object:
-    """Shed what a template had learnt before it was handed to the ensemble."""
+    """Return an unfitted copy, in case the user gave the ensemble a fitted model to clone."""
     return clone(template) if isinstance(template, BaseEstimator) else template
 
 

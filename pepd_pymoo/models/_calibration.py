@@ -44,24 +44,26 @@ def check_calibration(full: Unwrapped) -> None:
 
 
 def recalibrated(
-    full: Unwrapped, small: BaseEstimator, X: object, shares: NDArray[np.float64]
+    full: Unwrapped, small: BaseEstimator, X: object, probabilities: NDArray[np.float64]
 ) -> Unwrapped:
     """Return the wrappers of `full` around `small`, with the outermost calibrator fitted again.
 
-    `X` holds transformed rows, and `shares` the full model's probabilities for them, times the
+    `X` holds transformed rows. `probabilities` are the full model's for them, multiplied by the
     rows' weights. Labels would not do, because these rows may have trained the members.
     """
     old: CalibratedClassifierCV = full.calibrator
     depth = next(at for at, layer in enumerate(full.layers) if layer is old)
     outer = full.layers[:depth]
     inner = full.layers[depth + 1 :]
-    # A calibrator takes labels, so each row comes once for every class, weighted by its share.
-    X = take_rows(X, np.arange(len(shares)).repeat(len(old.classes_)))
-    frozen = _Frozen(Unwrapped(small, inner).head(small))
-    rows = np.arange(shares.size)
+    # A calibrator needs labels, so each row is repeated for each class, with its probability
+    # as the weight.
+    X = take_rows(X, np.arange(len(probabilities)).repeat(len(old.classes_)))
+    labels = np.tile(old.classes_, len(probabilities))
+    frozen = _Frozen(Unwrapped(small, inner).wrap_without_pipelines(small))
+    rows = np.arange(probabilities.size)
     again = CalibratedClassifierCV(frozen, method=old.method, cv=[(rows, rows)])
     with sklearn.config_context(enable_metadata_routing=False):
-        again.fit(X, np.tile(old.classes_, len(shares)), sample_weight=shares.ravel())
+        again.fit(X, labels, sample_weight=probabilities.ravel())
     new = copy.copy(old)
     new.calibrated_classifiers_ = again.calibrated_classifiers_
     return Unwrapped(small, (*outer, new, *inner))

@@ -1,22 +1,24 @@
 """What a model costs to store and to run."""
 
 import pickle
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 from time import perf_counter
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 
-from pepd_pymoo.models._adapters import Adapter
-from pepd_pymoo.models._wrappers import Model, Unwrapped, unwrap
+from pepd_pymoo.models._adapters import Adapter, Model
+from pepd_pymoo.models._wrappers import Unwrapped, unwrap
 
 COST_UNITS = ("bytes", "nodes", "seconds")
+Costs: TypeAlias = str | ArrayLike | Mapping[str, float]  # a unit, or a number for each member
 PICKLE_PROTOCOLS = (4, 5)  # Python's defaults before and from 3.14. Either can be the longer.
 N_TIMINGS = 3
-LONG_ENOUGH = 0.2  # One call of so many seconds is not repeated.
+LONG_ENOUGH = 0.2  # seconds. A call that takes this long is timed only once.
 
 
 def count_bytes(model: object, protocol: int = pickle.HIGHEST_PROTOCOL) -> int:
@@ -65,21 +67,22 @@ def count_seconds(call: Callable[[], object]) -> float:
     return min(seconds)
 
 
-def member_costs(costs: Any, adapter: Adapter, X: object, soft: bool) -> Any:
-    """Measure each member if `costs` names a measure. Numbers are left for the problem to check."""
+def member_costs(costs: Costs | None, adapter: Adapter, X: object, soft: bool) -> Any:
+    """Measure each member if `costs` is a unit. Anything else is left for the problem to check."""
     if not isinstance(costs, str):
         return costs
-    if costs != "seconds":
-        return list(map(count_bytes if costs == "bytes" else count_nodes, adapter.members))
+    if costs == "bytes":
+        return [count_bytes(member) for member in adapter.members]
+    if costs == "nodes":
+        return [count_nodes(member) for member in adapter.members]
     X = adapter.prepare(X)
     method = "predict_proba" if soft else "predict"
-    return [
-        count_seconds(partial(adapter.ask, at, method, X)) for at in range(len(adapter.members))
-    ]
+    members = range(len(adapter.members))
+    return [count_seconds(partial(adapter.ask, member, method, X)) for member in members]
 
 
-def whole_cost(measure: str, model: BaseEstimator, X: object) -> float:
-    """Return the bytes or seconds of a model, with all that surrounds its members."""
-    if measure == "seconds":
+def whole_cost(unit: str, model: BaseEstimator, X: object) -> float:
+    """Return the bytes or seconds of a model, including its wrappers."""
+    if unit == "seconds":
         return count_seconds(partial(model.predict, X))
     return max(count_bytes(model, protocol) for protocol in PICKLE_PROTOCOLS)

@@ -1,7 +1,7 @@
 """A plain model with only some of its members."""
 
 import copy
-from typing import Any
+from collections.abc import Mapping
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -12,13 +12,17 @@ from sklearn.pipeline import Pipeline
 from pepd_pymoo._checks import check_masks
 from pepd_pymoo._inputs._alignment import align_members
 from pepd_pymoo._inputs._arguments import check_member_values
-from pepd_pymoo.models._adapters import Adapter, LibraryAdapter
+from pepd_pymoo.models._adapters import Adapter, LibraryAdapter, Model
 from pepd_pymoo.models._library import as_ensemble, member_names
-from pepd_pymoo.models._wrappers import Model, unwrap
+from pepd_pymoo.models._wrappers import unwrap
 
 
 def keep_members(
-    model: Model, mask: ArrayLike, *, weights: Any = None, voting: str = "auto"
+    model: Model,
+    mask: ArrayLike,
+    *,
+    weights: ArrayLike | Mapping[str, float] | None = None,
+    voting: str = "auto",
 ) -> BaseEstimator:
     """Return a copy of a fitted ensemble that holds only the members that `mask` marks.
 
@@ -60,15 +64,15 @@ def keep_members(
         raise ValueError("mask selects no member; mark at least one.")
     kept = adapter.keep(np.flatnonzero(mask).tolist())
     if weights is None:
-        weights = adapter.weights()
+        vote_weights = adapter.weights()
     elif isinstance(kept, VotingClassifier | VotingRegressor):
-        weights = check_member_values("weights", weights, member_names(adapter))
-        kept.weights = weights[mask]
+        vote_weights = check_member_values("weights", weights, member_names(adapter))
+        kept.weights = vote_weights[mask]
     else:
         raise ValueError(
             f"weights are for a list, dict or Voting model; a {type(kept).__name__} takes none."
         )
-    if weights is not None and not np.asarray(weights)[mask].any():
+    if vote_weights is not None and not np.asarray(vote_weights)[mask].any():
         raise ValueError("mask selects only members of weight zero; mark one whose vote counts.")
     return independent_copy(unwrapped.wrap(kept))
 
@@ -81,7 +85,7 @@ def read_masks(argument: str, masks: object, adapter: Adapter, ndim: int) -> NDA
 
 def independent_copy(model: BaseEstimator, keep: object = None) -> BaseEstimator:
     """Return a copy that shares only `keep` with `model`, and remembers no training rows."""
-    parts: dict[int, object] = {id(keep): keep}
+    parts: dict[int, object] = {id(keep): keep}  # deepcopy adds every part that it copies
     small = copy.deepcopy(model, parts)
     for part in parts.values():
         # Samplers act only while fitting, and remember training rows.

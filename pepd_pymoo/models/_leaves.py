@@ -1,9 +1,9 @@
 """Recognises an ensemble of trees, and finds the leaves in which rows end."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
+from sklearn.base import BaseEstimator
 from sklearn.tree import BaseDecisionTree
 
 from pepd_pymoo.models._adapters import Adapter
@@ -20,8 +20,8 @@ def holds_trees(adapter: Adapter) -> bool:
     )
 
 
-def find_leaves(model: Any, X: Any) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Yield, tree by tree, how many training rows end in each node, and where each row of `X` does.
+def find_leaves(model: BaseEstimator, X: object) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Yield two arrays for each tree: the training rows per leaf, and the leaf of each row of `X`.
 
     A model that is neither a tree nor an ensemble of trees yields nothing.
     """
@@ -29,10 +29,9 @@ def find_leaves(model: Any, X: Any) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     if isinstance(tree := unwrapped.ensemble, BaseDecisionTree):
         yield _leaf_sizes(tree), tree.apply(unwrapped.transform(X))
         return
-    try:
-        adapter = unwrapped.adapter
-    except TypeError:  # It is no ensemble that we can open.
+    if not unwrapped.has_members:
         return
+    adapter = unwrapped.adapter
     if adapter.mixed or not isinstance(adapter.members[0], BaseDecisionTree):
         return
     rows = adapter.prepare(unwrapped.transform(X))
@@ -41,5 +40,6 @@ def find_leaves(model: Any, X: Any) -> Iterator[tuple[np.ndarray, np.ndarray]]:
 
 
 def _leaf_sizes(member: BaseDecisionTree) -> np.ndarray:
+    """Return the number of training rows in each leaf, by node. Inner nodes get 0."""
     tree = member.tree_
     return np.where(tree.children_left < 0, tree.n_node_samples, 0)

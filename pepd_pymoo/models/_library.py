@@ -1,6 +1,6 @@
 """Separately fitted models as one plain VotingClassifier or VotingRegressor."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from operator import methodcaller
 
 import numpy as np
@@ -18,8 +18,8 @@ from sklearn.utils import Bunch
 
 from pepd_pymoo._checks import check_choice
 from pepd_pymoo._inputs._arguments import check_names
-from pepd_pymoo.models._adapters import Adapter, LibraryAdapter
-from pepd_pymoo.models._wrappers import Model, Unwrapped, unwrap
+from pepd_pymoo.models._adapters import Adapter, LibraryAdapter, Model, is_library
+from pepd_pymoo.models._wrappers import Unwrapped, unwrap
 
 ROUNDING = 1e-6  # Classes this close are tied, and a member may pick either.
 
@@ -27,8 +27,9 @@ ROUNDING = 1e-6  # Classes this close are tied, and a member may pick either.
 def voting_rule(model: Model, X: object = None, voting: str = "auto") -> str:
     """Return "hard" or "soft" for a list or dict of classifiers, and "auto" for other models.
 
-    The vote is soft if probabilities can be averaged column by column, and that changes no
-    member's decisions. The rows `X` reveal the thresholds that a member's type does not.
+    Under voting="auto" the vote is soft if all members have probabilities for the same classes,
+    and predict their likeliest class. Given rows `X`, the latter is tested on them, because a
+    member's type does not always show that it has a threshold of its own.
     """
     return _voting_rule(unwrap(model), X, voting)
 
@@ -60,7 +61,7 @@ def _voting_rule(unwrapped: Unwrapped, X: object, voting: str) -> str:
 
 
 def as_ensemble(model: Model, voting: str = "auto") -> BaseEstimator:
-    """Return `model` as something that predicts. It shares its members with `model`."""
+    """Turn a library into a Voting model with the same members. Leave other ensembles alone."""
     unwrapped = unwrap(model)
     voting = _voting_rule(unwrapped, None, voting)
     library = unwrapped.adapter
@@ -80,14 +81,19 @@ def as_ensemble(model: Model, voting: str = "auto") -> BaseEstimator:
     return unwrapped.wrap(ensemble)
 
 
-def as_predictor(argument: str, model: Model, X: object, like: str | None = None) -> BaseEstimator:
-    """Return any fitted model as it is, and a library as its vote.
+def as_predictor(
+    argument: str, model: Model, X: object, pruned_voting: str | None = None
+) -> BaseEstimator:
+    """Return any fitted model as it is, and a library as a Voting model.
 
-    `like` is the rule of a vote that was pruned from the library. If that is hard, so is this one.
+    `pruned_voting` is the rule of a model that was pruned from the library. If that is "hard", the
+    library votes hard too, so that the two can be compared.
     """
-    if isinstance(model, list | tuple | Mapping):
-        rule = voting_rule(model, None if like else X)
-        return as_ensemble(model, "hard" if like == "hard" and rule == "soft" else rule)
+    if is_library(model):
+        rule = voting_rule(model, None if pruned_voting else X)
+        if pruned_voting == "hard" and rule == "soft":
+            rule = "hard"
+        return as_ensemble(model, rule)
     if not hasattr(model, "predict"):
         raise TypeError(f"{argument} must be a fitted model; got {type(model).__name__}.")
     return model
@@ -114,10 +120,11 @@ def all_classes(library: Adapter) -> np.ndarray:
                 "their predictions."
             )
         known[name] = np.asarray(classes)
-    by_kind = {isinstance(classes[0], str): name for name, classes in reversed(known.items())}
-    if len(by_kind) > 1:
+    with_text = [name for name, classes in known.items() if isinstance(classes[0], str)]
+    with_numbers = [name for name, classes in known.items() if not isinstance(classes[0], str)]
+    if with_text and with_numbers:
         raise ValueError(
-            f"Member {by_kind[True]!r} uses text as labels, but member {by_kind[False]!r} uses "
+            f"Member {with_text[0]!r} uses text as labels, but member {with_numbers[0]!r} uses "
             "numbers: the label codings are mixed. Fit all members on the same labels. Members "
             "taken out of a scikit-learn ensemble answer in class indices; pass the ensemble."
         )
@@ -125,10 +132,11 @@ def all_classes(library: Adapter) -> np.ndarray:
 
 
 def _has_columns(member: BaseEstimator, classes: np.ndarray) -> bool:
-    """Tell whether a soft VotingClassifier, which goes by position, reads the member rightly."""
+    """Tell whether a member's probabilities have a column for each of `classes`, in that order."""
     if not hasattr(member, "predict_proba") or not np.array_equal(member.classes_, classes):
         return False
-    if (answer := _try_out(member, "predict_proba")) is None:
+    answer = _sample_answer(member, "predict_proba")
+    if answer is None:
         return True
     headings = [str(heading) for heading in getattr(answer, "columns", ())]
     labels = [str(label) for label in classes]
@@ -139,6 +147,7 @@ def _has_columns(member: BaseEstimator, classes: np.ndarray) -> bool:
 def _decides_by_probability(
     name: str, member: BaseEstimator, classes: np.ndarray, X: object
 ) -> bool:
+    """Tell whether a member predicts the class to which it gives the highest probability."""
     has_threshold = FixedThresholdClassifier | TunedThresholdClassifierCV
     if not _has_columns(member, classes) or isinstance(unwrap(member).decider, has_threshold):
         return False
@@ -156,8 +165,8 @@ def _decides_by_probability(
     return bool((likeliest & (labels == classes)).any(axis=1).all())
 
 
-def _try_out(member: BaseEstimator, method: str) -> ArrayLike | None:
-    """Return the answer for a row of zeros, which shows its form, or None if there is none."""
+def _sample_answer(member: BaseEstimator, method: str) -> ArrayLike | None:
+    """Return the answer for a row of zeros, to show its shape, or None if that fails."""
     model = unwrap(member).decider
     try:
         rows = np.zeros((1, model.n_features_in_))
@@ -176,7 +185,7 @@ def _answering_in_indices(member: BaseEstimator, classes: np.ndarray) -> BaseEst
     in a classifier.
     """
     indices = np.arange(len(classes))
-    answer = np.asarray(_try_out(member, "predict"))
+    answer = np.asarray(_sample_answer(member, "predict"))
     is_vector = answer.shape == (1,)
     countable = all(array.dtype.kind in "iu" for array in (answer, classes))
     coded = np.array_equal(classes, indices) and np.array_equal(member.classes_, indices)
@@ -185,16 +194,17 @@ def _answering_in_indices(member: BaseEstimator, classes: np.ndarray) -> BaseEst
     twice = indices.repeat(2)  # With one row per class, a tree warns that y may be continuous.
     steps = [
         ("label", _assemble({"member": member}, [member], "hard")),
-        *([] if is_vector else [_to_column()]),
         ("index", OrdinalEncoder().fit(classes[:, None])),
         ("vote", DecisionTreeClassifier(random_state=0).fit(twice[:, None], twice)),
     ]
+    if not is_vector:
+        steps.insert(1, _to_column())
     return Pipeline(steps).set_output(transform="default")
 
 
 def _answering_in_a_vector(member: BaseEstimator) -> BaseEstimator:
     """Make a regressor answer in a vector, because a VotingRegressor cannot stack columns."""
-    if np.asarray(_try_out(member, "predict")).shape == (1,):
+    if np.asarray(_sample_answer(member, "predict")).shape == (1,):
         return member
     identity = LinearRegression(fit_intercept=False).fit([[1.0]], [1.0])
     steps = [("value", _assemble({"member": member}, [member])), _to_column(), ("same", identity)]
@@ -208,7 +218,10 @@ def _to_column() -> tuple[str, BaseEstimator]:
 def _assemble(
     members: dict[str, BaseEstimator], voters: list[BaseEstimator], voting: str | None = None
 ) -> BaseEstimator:
-    """Set what ``fit`` would set, without training anything. Regressors have no `voting`."""
+    """Return a fitted Voting model, by setting what ``fit`` would set.
+
+    `members` become its parameter, and `voters` do the predicting. Regressors have no `voting`.
+    """
     if voting is None:
         ensemble = VotingRegressor(list(members.items()))
     else:  # skl2onnx refuses flatten_transform=True.

@@ -5,20 +5,25 @@ from typing import Any
 
 import numpy as np
 
+from pepd_pymoo.models._adapters import Model
 from pepd_pymoo.models._refusals import why_not
-from pepd_pymoo.models._wrappers import Model, unwrap
+from pepd_pymoo.models._wrappers import unwrap
 
 Describe = Callable[[int], str]  # gives what an error message calls a member
 
 
 class Poll:
-    """The members of a model whose wrappers pass their answers on unchanged."""
+    """Collects the members' answers for a pool.
+
+    It refuses a model whose wrappers change the ensemble's answers, since a pool could not
+    reproduce those.
+    """
 
     def __init__(self, estimator: Model) -> None:
         self._unwrapped = unwrap(estimator)
         self.adapter = self._unwrapped.adapter
-        decider = self._unwrapped.decider
-        if decider is not self._unwrapped.ensemble:
+        if self._unwrapped.changes_answers:
+            decider = self._unwrapped.decider
             raise TypeError(f"estimator ({type(decider).__name__}) {why_not(decider)}")
 
     def answers(self, method: str, X: object, describe: Describe) -> Iterator[Any]:
@@ -38,12 +43,13 @@ class Poll:
         return isinstance(classes, list) and np.ndim(classes[0]) == 1
 
     def known_labels(self, member: int, y_shape: tuple[int, ...], describe: Describe) -> Any:
-        """Return the labels that a member knows, or None, once its outputs are seen to match y."""
+        """Return the labels that a member knows, or None. Refuse outputs that do not match y."""
         classes = self.adapter.classes(member)
         if classes is None:
             return None
         if self.has_outputs(member):
-            if (len(classes),) != (y_shape[1:] or (1,)):
+            columns_of_y = y_shape[1:] or (1,)
+            if columns_of_y != (len(classes),):
                 raise ValueError(
                     f"{describe(member)} predicts {len(classes)} outputs, but y has shape "
                     f"{y_shape}. Give y one column per output."
@@ -52,8 +58,10 @@ class Poll:
         # Multi-label networks and one-vs-rest models number their outputs in classes_.
         return [0, 1] if len(y_shape) == 2 else np.asarray(classes).tolist()
 
-    def decode(self, member: int, answer: Any) -> tuple[Any, dict[Any, Any] | None]:
-        """Return a member's labels, and what they mean in the ensemble's if those are others."""
+    def decode(
+        self, member: int, answer: np.ndarray
+    ) -> tuple[np.ndarray, dict[object, object] | None]:
+        """Return a member's predictions, and a map to the ensemble's labels if they need one."""
         own: Any = getattr(self.adapter.members[member], "classes_", None)
         original = self.adapter.classes(member)
         if own is original:

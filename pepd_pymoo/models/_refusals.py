@@ -16,7 +16,7 @@ BOOSTERS = (
 
 
 def why_not(model: object) -> str:
-    """Return the end of a sentence that begins with the model's name."""
+    """Say why a model cannot be pruned, in a sentence that the caller begins with its name."""
     libraries = {kind.__module__.partition(".")[0] for kind in type(model).__mro__}
     foreign = libraries & {"xgboost", "lightgbm", "catboost"}
     if foreign and _grows_a_forest(model):

@@ -1,10 +1,10 @@
 """The models that wrap an ensemble: how to take it out, and how to put another in its place."""
 
 import copy
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 from sklearn.base import BaseEstimator, clone
@@ -20,10 +20,14 @@ from sklearn.model_selection import (
 )
 from sklearn.pipeline import Pipeline
 
-from pepd_pymoo.models._adapters import Adapter, LibraryAdapter, adapter_for, check_fitted
-
-# One model, or a library of them.
-Model: TypeAlias = BaseEstimator | Sequence[BaseEstimator] | Mapping[str, BaseEstimator]
+from pepd_pymoo.models._adapters import (
+    Adapter,
+    LibraryAdapter,
+    Model,
+    adapter_for,
+    check_fitted,
+    is_library,
+)
 
 
 class Wrapper(NamedTuple):
@@ -39,13 +43,17 @@ class Wrapper(NamedTuple):
 
 
 def _with(model: BaseEstimator, **attributes: object) -> BaseEstimator:
+    """Return a shallow copy of a model with some attributes replaced."""
     changed = copy.copy(model)
     vars(changed).update(attributes)
     return changed
 
 
 def _holding(parameter: str) -> Wrapper:
-    """Describe a wrapper that fits a clone of `parameter`. That itself may hold the full model."""
+    """Describe a wrapper that fits a clone of its `parameter`, and stores it as `parameter_`.
+
+    `around` replaces both, because the parameter may itself be the fitted full model.
+    """
     fitted = f"{parameter}_"
     return Wrapper(
         lambda model: getattr(model, fitted, getattr(model, parameter)),
@@ -60,14 +68,14 @@ def _around_pipeline(pipeline: Pipeline, inner: BaseEstimator) -> Pipeline:
 
 
 def _inside_calibrator(calibrator: CalibratedClassifierCV) -> BaseEstimator:
-    """Join the forests of all folds. Of other models, return the first fold's."""
+    """Return one forest with the trees of all folds, or else the first fold's model."""
     folds = [fold.estimator for fold in getattr(calibrator, "calibrated_classifiers_", ())]
     if not folds:
         return calibrator.estimator
     first = folds[0]
     if not isinstance(first, RandomForestClassifier | ExtraTreesClassifier):
         return first
-    if getattr(first, "is_categorical_", None) is not None:  # Each fold has codes of its own.
+    if getattr(first, "is_categorical_", None) is not None:  # Folds code categories differently.
         return first
     alike = [fold for fold in folds if np.array_equal(fold.classes_, first.classes_)]
     trees = [tree for fold in alike for tree in fold.estimators_]
@@ -79,11 +87,12 @@ def _around_calibrator(
 ) -> CalibratedClassifierCV:
     """Keep the first fold's curves, as if the calibrator had trained `inner` on all rows."""
     folds = [_with(calibrator.calibrated_classifiers_[0], estimator=inner)]
-    settings = {"estimator": clone(inner), "ensemble": False, "cv": None}
-    return _with(calibrator, calibrated_classifiers_=folds, **settings)
+    return _with(
+        calibrator, calibrated_classifiers_=folds, estimator=clone(inner), ensemble=False, cv=None
+    )
 
 
-def _dropped(wrapper: BaseEstimator, inner: BaseEstimator) -> BaseEstimator:
+def _without_wrapper(wrapper: BaseEstimator, inner: BaseEstimator) -> BaseEstimator:
     return inner
 
 
@@ -91,9 +100,9 @@ def _inside_search(search: BaseEstimator) -> BaseEstimator:
     return search.best_estimator_ if hasattr(search, "best_estimator_") else search.estimator
 
 
-_SEARCH = Wrapper(_inside_search, _dropped)
+_SEARCH = Wrapper(_inside_search, _without_wrapper)
 WRAPPERS: dict[type, Wrapper] = {
-    FrozenEstimator: Wrapper(lambda frozen: frozen.estimator, _dropped),
+    FrozenEstimator: Wrapper(lambda frozen: frozen.estimator, _without_wrapper),
     GridSearchCV: _SEARCH,
     RandomizedSearchCV: _SEARCH,
     Pipeline: Wrapper(lambda pipeline: pipeline.steps[-1][1], _around_pipeline),
@@ -113,7 +122,7 @@ def _wrapper_of(model: BaseEstimator) -> Wrapper | None:
 
 @dataclass(frozen=True)
 class Unwrapped:
-    """What stands inside a model's wrappers, and those wrappers from the outermost inwards.
+    """A model taken apart: the `ensemble` inside, and its wrappers (`layers`), outermost first.
 
     Nothing is copied deeply: the results share their parts with the model.
     """
@@ -124,10 +133,10 @@ class Unwrapped:
     @cached_property
     def adapter(self) -> Adapter:
         """The fitted ensemble's adapter. A TypeError says why a model has none."""
-        if isinstance(self.ensemble, list | tuple | Mapping):
+        if is_library(self.ensemble):
             return LibraryAdapter(self.ensemble)
         adapter_type = adapter_for(self.ensemble)
-        # A fixed threshold has nothing to learn.
+        # These wrappers must be fitted too. A fixed threshold works without a fit.
         learning = CalibratedClassifierCV, TransformedTargetRegressor, TunedThresholdClassifierCV
         for model in (*self._layers_of(learning), self.ensemble):
             check_fitted("estimator", model)
@@ -146,6 +155,11 @@ class Unwrapped:
         """The outermost wrapper that changes the ensemble's answers, or else the ensemble."""
         kinds = tuple(kind for kind, wrapper in WRAPPERS.items() if wrapper.changes_answers)
         return next(iter(self._layers_of(kinds)), self.ensemble)
+
+    @property
+    def changes_answers(self) -> bool:
+        """Whether a wrapper makes the model's answers differ from the ensemble's."""
+        return self.decider is not self.ensemble
 
     @property
     def calibrator(self) -> CalibratedClassifierCV | None:
@@ -180,15 +194,16 @@ class Unwrapped:
             ensemble = (_wrapper_of(layer) or _SEARCH).around(layer, ensemble)
         return ensemble
 
-    def head(self, ensemble: BaseEstimator) -> BaseEstimator:
-        """Like `wrap`, but without the pipelines, for rows that `transform` gave."""
+    def wrap_without_pipelines(self, ensemble: BaseEstimator) -> BaseEstimator:
+        """Like `wrap`, for a model that takes rows which `transform` has already transformed."""
         rest = tuple(layer for layer in self.layers if not isinstance(layer, Pipeline))
         return Unwrapped(ensemble, rest).wrap(ensemble)
 
     def snapshot(self) -> "Unwrapped":
-        """Return a copy that outlives a new fit of the model, but shares its members' arrays."""
+        """Return a copy that a new fit of the model cannot change. Members' arrays are shared."""
         shallow = {id(member): copy.copy(member) for member in self.adapter.members}
-        return Unwrapped(*copy.deepcopy((self.ensemble, self.layers), shallow))
+        ensemble, layers = copy.deepcopy((self.ensemble, self.layers), memo=shallow)
+        return Unwrapped(ensemble, layers)
 
     def _layers_of(self, kinds: type | tuple[type, ...]) -> list[BaseEstimator]:
         return [layer for layer in self.layers if isinstance(layer, kinds)]

@@ -1,15 +1,16 @@
 """Forests and bagged trees: a few trees are chosen, and refitted, to imitate the full model."""
 
 from functools import cached_property
-from typing import Any
 
 import numpy as np
+from sklearn.base import BaseEstimator
 
+from pepd_pymoo._types import Floats
 from pepd_pymoo.estimator import _constants as constants
 from pepd_pymoo.estimator.pruners._base import Pruner
-from pepd_pymoo.estimator.pruners._search import Search, gram_error
-from pepd_pymoo.estimator.pruners._teacher import Teacher, fit_teacher, scarce_classes
-from pepd_pymoo.estimator.trees._answers import count_pooled
+from pepd_pymoo.estimator.pruners._front_search import FrontSearch, gram_error
+from pepd_pymoo.estimator.pruners._teacher import Teacher, scarce_classes
+from pepd_pymoo.estimator.trees._answers import max_pool_rows
 from pepd_pymoo.estimator.trees._distiller import Distiller
 from pepd_pymoo.problems import Front
 
@@ -17,23 +18,25 @@ from pepd_pymoo.problems import Front
 class ForestPruner(Pruner):
     """Compares and refits the trees on synthetic rows, which the full model labels.
 
-    The real labels never reach a leaf. They only tell the few useful trees of an ensemble whose
-    members were given different columns.
+    The real labels never reach a leaf. They only move the teacher's weight to the useful trees, if
+    the trees were trained on different columns.
     """
 
-    _teacher: Teacher | None = None
+    _teacher_weights: Floats | None = None  # None if the teacher is the full model
 
-    def _find_front(self, search: Search) -> Front:
+    def _find_front(self, search: FrontSearch) -> Front:
         full = self.full
         # New leaves could break a monotonic constraint.
         is_free = getattr(full.adapter.members[0], "monotonic_cst", None) is None
         self.refits = self.settings.refit and is_free
         self._scarce = self._scarce_classes()
-        sample = self.searched[: count_pooled(full.adapter)]
+        sample = self.searched[: max_pool_rows(full.adapter)]
         pool = full.pool(sample)
+        self.learns_labels = False
+        teacher_note = ""
         # A tolerance is measured against the full model, so that must be the teacher.
         if full.has_labels and self.settings.tolerance is None:
-            self._teacher = fit_teacher(
+            teacher = Teacher(
                 pool,
                 full.groups[sample],
                 self._scarce,
@@ -41,15 +44,17 @@ class ForestPruner(Pruner):
                 least_standard_errors=constants.TREE_STANDARD_ERRORS,
                 least_gain=constants.TREE_GAIN,
             )
-        self.learns_labels = bool(self._teacher and np.ptp(self._teacher.weights))
+            self._teacher_weights = teacher.weights
+            self.learns_labels = bool(np.ptp(teacher.weights))
+            teacher_note = f" {teacher.note}"
         transfer = self._distiller.searched_set
+        done = "chosen and refitted" if self.refits else "chosen"
         self.note = (
-            f"Trees were {'chosen and refitted' if self.refits else 'chosen'} to imitate the full "
-            f"model on {len(transfer.answers):,} synthetic rows around {len(self.searched):,} rows."
+            f"Trees were {done} to imitate the full model on {len(transfer.answers):,} synthetic "
+            f"rows around {len(self.searched):,} rows.{teacher_note}"
         )
-        if self._teacher:
-            self.note += f" {self._teacher.note}"
-        return search.front(pool, gram_error(transfer.gram(self._distiller.trees), pool))
+        gram = transfer.gram(self._distiller.trees)
+        return search.front(pool, gram_error(gram, pool))
 
     def _columns_differ(self) -> bool:
         """Tell whether the trees read different columns, so that some may truly be far better."""
@@ -58,14 +63,14 @@ class ForestPruner(Pruner):
         members = range(len(adapter.members))
         return len({frozenset(columns[adapter.columns(member)]) for member in members}) > 1
 
-    def _scarce_classes(self) -> list[Any]:
+    def _scarce_classes(self) -> list[object]:
         if self.full.adapter.is_regression:
             return []
         model = self.full.ensemble
         rows = self.full.rows.take(self.searched)
         return scarce_classes(rows.y, model.classes_, lambda: model.predict_proba(rows.X))
 
-    def _ensemble_at(self, point: int) -> Any:
+    def _ensemble_at(self, point: int) -> BaseEstimator:
         mask = self.front.masks[point]
         if self.refits and not mask.all():
             return self._distiller.student(mask)
@@ -79,6 +84,6 @@ class ForestPruner(Pruner):
             self.held_out,
             self.settings,
             self.seed,
-            teacher_weights=self._teacher.weights if self._teacher else None,
+            teacher_weights=self._teacher_weights,
             scarce=self._scarce,
         )

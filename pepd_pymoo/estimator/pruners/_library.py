@@ -1,8 +1,8 @@
-"""Members that are no trees, such as a library's: they imitate a teacher on the real rows."""
+"""Prunes libraries and other ensembles that are not of trees, by imitation on the real rows."""
 
 from pepd_pymoo.estimator.pruners._base import Pruner
-from pepd_pymoo.estimator.pruners._search import Search, gram_error
-from pepd_pymoo.estimator.pruners._teacher import fit_teacher, scarce_classes
+from pepd_pymoo.estimator.pruners._front_search import FrontSearch, gram_error
+from pepd_pymoo.estimator.pruners._teacher import Teacher, scarce_classes
 from pepd_pymoo.pool import Pool
 from pepd_pymoo.problems import Front
 
@@ -10,7 +10,7 @@ from pepd_pymoo.problems import Front
 class LibraryPruner(Pruner):
     """Finds the members whose mean is closest to the teacher, with new weights if it can."""
 
-    def _find_front(self, search: Search) -> Front:
+    def _find_front(self, search: FrontSearch) -> Front:
         pool = self.full.pool(self.searched)
         scarce = []
         if not pool.is_regression:
@@ -22,10 +22,10 @@ class LibraryPruner(Pruner):
                 "these, as it does its training rows. Pass other rows, or give max_size. An "
                 "estimator that trains the members sets rows aside with validation_fraction."
             )
-        teacher = fit_teacher(pool, self.full.groups[self.searched], scarce, memorised=memorised)
+        teacher = Teacher(pool, self.full.groups[self.searched], scarce, memorised=memorised)
         self.note = f"Members were chosen on {pool.n_samples:,} rows. {teacher.note}"
-        error = gram_error(teacher.gram, pool)
-        # Weights would go to the members that remember best, or that never say a scarce class.
+        error = gram_error(teacher.gram(), pool)
+        # Weights would go to members that memorise best, or that never predict a scarce class.
         self.refits = search.can_fit_weights and not (memorised or scarce)
         if self.refits:
             return search.weighted_front(pool, error)
@@ -33,7 +33,7 @@ class LibraryPruner(Pruner):
 
 
 def _without_ties(front: Front, pool: Pool) -> Front:
-    """Drop the even sizes of a majority vote on two classes, whose ties all go to the first."""
+    """Drop the even sizes of a majority vote on two classes, as ties go to the first class."""
     if pool.is_regression or pool.is_soft or pool.n_classes > 2 or pool.member_weights is not None:
         return front
     kept = (front.masks.sum(axis=1) % 2 == 1) | front.masks.all(axis=1)

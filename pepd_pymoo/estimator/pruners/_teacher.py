@@ -6,7 +6,7 @@ everything here works on such matrices, whatever the number of rows.
 
 from collections import Counter
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,69 +19,86 @@ from pepd_pymoo.pool._pool import member_weights, row_weights
 
 N_FOLDS = 5
 MOST_STEPS = 200
-PATIENCE = 8
+PATIENCE = 8  # steps without a lower cross-validated error, after which reweighting stops
 
 
-class Teacher(NamedTuple):
-    weights: Floats  # of the members
-    gram: Floats  # of the members' differences from the teacher
-    note: str  # for the user, on what the labels did
+class Teacher:
+    """A weighted mean of a pool's members. `note` tells the user how its `weights` came about.
 
-
-def fit_teacher(
-    pool: Pool,
-    groups: np.ndarray,
-    scarce: list[Any],
-    *,
-    memorised: bool = False,
-    alike: bool = False,
-    least_standard_errors: float = 0,
-    least_gain: float = 0,
-) -> Teacher:
-    """Find the teacher. Rows of one of the `groups` stay in one fold.
-
-    Weight moves only if the cross-validated error falls by `least_standard_errors`, and by the
-    share `least_gain` of itself. It never moves between members that were trained `alike`.
+    They are the members' own weights if a class is `scarce`, if the rows are `memorised`, or if the
+    members were trained `alike`. Otherwise weight moves to better members, provided that the
+    cross-validated error falls by `least_standard_errors` and by the share `least_gain` of itself.
+    Rows with the same number in `groups` stay in one fold.
     """
-    weights = row_weights(pool)
-    weights = (weights / weights.mean()).repeat(pool.n_outputs)
-    factors = np.ones(1)
-    if not pool.is_regression and not scarce:
-        factors = _class_weights(pool, weights)
-        weights = weights * factors[pool.truth]
-    folds = (groups % N_FOLDS).repeat(pool.n_outputs)
-    grams = np.array([_gram(pool, np.flatnonzero(folds == f), weights) for f in range(N_FOLDS)])
 
-    own = member_weights(pool)
-    shares = own = own / own.sum()
-    if scarce:
-        note = f"The labels were not used, because too few rows are of class {scarce[0]!r}."
-    elif memorised:
-        note = "A member has memorised these rows, so their labels did not weigh the members."
-    elif alike:
-        note = "The members were trained alike, so the labels did not weigh them."
-    else:
-        better, errors, gains = _reweight(grams, own)
+    def __init__(
+        self,
+        pool: Pool,
+        groups: np.ndarray,
+        scarce: list[object],
+        *,
+        memorised: bool = False,
+        alike: bool = False,
+        least_standard_errors: float = 0,
+        least_gain: float = 0,
+    ) -> None:
+        self._pool = pool
+        self._groups = groups
+        self._rows_mislead = memorised or bool(scarce)
+        weights = row_weights(pool)
+        self._cell_weights = (weights / weights.mean()).repeat(pool.n_outputs)
+        factors = np.ones(1)
+        if not pool.is_regression and not scarce:
+            factors = _class_weights(pool, self._cell_weights)
+            self._cell_weights *= factors[pool.truth]
+
+        own = member_weights(pool)
+        self.weights: Floats = own / own.sum()
+        if scarce:
+            note = f"The labels were not used, because too few rows are of class {scarce[0]!r}."
+        elif memorised:
+            note = "A member has memorised these rows, so their labels did not weigh the members."
+        elif alike:
+            note = "The members were trained alike, so the labels did not weigh them."
+        else:
+            moved = self._move_weight(least_standard_errors, least_gain)
+            note = f"The labels moved {moved:.0%} of the full model's weight to better members."
+        if factors.max() >= 2:
+            favoured = pool.classes.tolist()[factors.argmax()]
+            times = factors.max()
+            note += f" The model favours class {favoured!r} {times:.0f} times, and that is kept."
+        self.note = note
+
+    def gram(self) -> Floats:
+        """Return the Gram matrix of the members' differences from the teacher."""
+        gram = centred_on(self._fold_grams.sum(axis=0), self.weights)
+        if self._rows_mislead:
+            # Members' faults may cancel out on these rows alone, so each one's own counts twice.
+            gram += np.diag(gram.diagonal())
+        return gram
+
+    def _move_weight(self, least_standard_errors: float, least_gain: float) -> float:
+        """Adopt better weights if their gain is large enough. Return the share that moved."""
+        better, errors, gains = _reweight(self._fold_grams, self.weights)
         standard_error = gains.std(ddof=1) / np.sqrt(N_FOLDS)
-        if gains.mean() >= max(least_standard_errors * standard_error, least_gain * errors.mean()):
-            shares = better
-        moved = np.abs(shares - own).sum() / 2
-        note = f"The labels moved {moved:.0%} of the full model's weight to better members."
-    if factors.max() >= 2:
-        favoured = pool.classes.tolist()[factors.argmax()]
-        note += (
-            f" The model favours class {favoured!r} {factors.max():.0f} times, and that is kept."
-        )
+        needed = max(least_standard_errors * standard_error, least_gain * errors.mean())
+        if not gains.mean() >= needed:
+            return 0.0
+        moved = np.abs(better - self.weights).sum() / 2
+        self.weights = better
+        return moved
 
-    gram = centred_on(grams.sum(axis=0), shares)
-    if memorised or scarce:  # Members that stray may cancel out here, but not on other rows.
-        gram += np.diag(gram.diagonal())
-    return Teacher(shares, gram, note)
+    @cached_property
+    def _fold_grams(self) -> Floats:
+        """Each fold's part of the Gram matrix of the residuals. A plain forest never needs it."""
+        folds = (self._groups % N_FOLDS).repeat(self._pool.n_outputs)
+        cells = [np.flatnonzero(folds == fold) for fold in range(N_FOLDS)]
+        return np.array([_gram(self._pool, of_fold, self._cell_weights) for of_fold in cells])
 
 
 def scarce_classes(
     y: np.ndarray, classes: np.ndarray, probabilities: Callable[[], Floats]
-) -> list[Any]:
+) -> list[object]:
     """Return the classes that have very few rows, and far fewer than the model expects."""
     if y.ndim > 1:
         return []
@@ -90,7 +107,9 @@ def scarce_classes(
     if counts.min() >= constants.SCARCE_ROWS:
         return []
     # Where three rows are expected, chance gives none one time in twenty.
-    missed = (probabilities().sum(axis=0) >= 2 * counts + 3) | (len(seen) == 1) & (counts == 0)
+    missed = probabilities().sum(axis=0) >= 2 * counts + 3
+    if len(seen) == 1:  # Labels of a single class say nothing about the others.
+        missed |= counts == 0
     return classes[missed & (counts < constants.SCARCE_ROWS)].tolist()
 
 
@@ -116,9 +135,12 @@ def _class_weights(pool: Pool, weights: Floats) -> Floats:
     answers = answers[:, present]
     factors = np.ones(pool.n_classes)
     excess = answers - np.eye(len(present))[truth]
-    if (np.abs(excess.sum(axis=0)) <= constants.FAVOURED * np.linalg.norm(excess, axis=0)).all():
+    chance = constants.FAVOURED * np.linalg.norm(excess, axis=0)
+    if (np.abs(excess.sum(axis=0)) <= chance).all():
         return factors
-    flows = np.full((len(present), len(present)), 1 / len(present))  # No class is cut off.
+    # flows[i, j] is the probability that rows of class i give to class j. It starts above zero, so
+    # that the system has a single solution.
+    flows = np.full((len(present), len(present)), 1 / len(present))
     np.add.at(flows, truth, answers)
     system = np.vstack([flows.T - np.diag(flows.sum(axis=1)), np.ones(len(present))])
     implied = np.linalg.lstsq(system, np.eye(len(present) + 1)[-1])[0]
@@ -134,16 +156,16 @@ def _reweight(grams: Floats, own: Floats) -> tuple[Floats, Floats, Floats]:
     """
 
     def evaluate(shares: Floats) -> tuple[Floats, float, Floats]:
-        """Return the slopes and the error on the other folds, and the error on each fold itself."""
+        """Return the training gradients, the training error, and each fold's held-out error."""
         held_out = np.matmul(grams, shares[..., None])[..., 0]
-        slopes = shares @ whole - held_out
-        return slopes, np.vdot(slopes, shares), (held_out * shares).sum(axis=1)
+        gradients = shares @ whole - held_out
+        return gradients, np.vdot(gradients, shares), (held_out * shares).sum(axis=1)
 
     whole = grams.sum(axis=0)
     shares = np.tile(own, (len(grams), 1))  # Each fold's shares are fitted on the other folds.
-    slopes, fitted, before = evaluate(shares)
-    spread = slopes.std(axis=1).max()
-    if not spread > 1e-12 * np.abs(slopes).max():
+    gradients, fitted, before = evaluate(shares)
+    spread = gradients.std(axis=1).max()
+    if not spread > 1e-12 * np.abs(gradients).max():
         return own, before, np.zeros(len(grams))
     best = own
     least = before
@@ -151,15 +173,15 @@ def _reweight(grams: Floats, own: Floats) -> tuple[Floats, Floats, Floats]:
     idle = 0
     for _ in range(MOST_STEPS):
         # An exponentiated gradient step keeps the shares positive.
-        lowest = np.where(shares > 0, slopes, np.inf).min(axis=1, keepdims=True)
-        trial = shares * np.exp(-step * (slopes - lowest).clip(0))
+        lowest = np.where(shares > 0, gradients, np.inf).min(axis=1, keepdims=True)
+        trial = shares * np.exp(-step * (gradients - lowest).clip(0))
         trial /= trial.sum(axis=1, keepdims=True)
-        trial_slopes, trial_fitted, errors = evaluate(trial)
+        trial_gradients, trial_fitted, errors = evaluate(trial)
         if not trial_fitted < fitted:
             step /= 3
             continue
         shares = trial
-        slopes = trial_slopes
+        gradients = trial_gradients
         fitted = trial_fitted
         step *= 1.3
         idle += 1

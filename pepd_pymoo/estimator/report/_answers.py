@@ -1,4 +1,4 @@
-"""What a fitted model answers on some rows, asked for once however many scores need it."""
+"""Caches a model's answers on the report's rows, so that all scores share one prediction."""
 
 import copy
 from functools import cached_property
@@ -28,6 +28,7 @@ class Answers:
         self._by_method = {"predict": self.predictions}
 
     def ask(self, method: str) -> np.ndarray | list[Floats]:
+        """Return what a method of the model gives for `X`. It is called only once."""
         if method not in self._by_method:
             self._by_method[method] = getattr(self.model, method)(self.X)
         return self._by_method[method]
@@ -40,8 +41,9 @@ class Answers:
             pairs = zip(answer, self.model.classes_, strict=True)
             return np.column_stack([table @ (classes == 1) for table, classes in pairs])
         table = np.asarray(answer, np.float64).reshape(len(self.predictions), -1)
-        is_second = table.shape[1] == 1 and len(self.model.classes_) == 2
-        return np.hstack([1 - table, table]) if is_second else table
+        if table.shape[1] == 1 and len(self.model.classes_) == 2:  # only the second class's
+            return np.hstack([1 - table, table])
+        return table
 
     def with_predictions(self, predictions: np.ndarray) -> "Answers":
         """Return these answers as if the model had predicted otherwise."""
@@ -52,7 +54,11 @@ class Answers:
 
 
 class CachedModel:
-    """The model as a scorer sees it. For `X`, which holds these `rows`, its answers are stored."""
+    """Stands in for a model in scikit-learn's scorers.
+
+    `X` holds the given `rows` of `answers.X`. Asked about `X`, it returns the cached answers. Any
+    other request goes to the model itself.
+    """
 
     def __init__(self, answers: Answers, X: object, rows: RowIndex) -> None:
         self._answers = answers
@@ -73,5 +79,5 @@ class CachedModel:
                 return [table[self._rows] for table in answer]
             return np.asarray(answer)[self._rows]
 
-        stored.__name__ = name  # Scorers read it.
+        stored.__name__ = name  # Evaluation read it.
         return stored if name in METHODS else own

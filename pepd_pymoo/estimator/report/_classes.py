@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from pepd_pymoo._types import Floats
 from pepd_pymoo.estimator.report._answers import Answers
 from pepd_pymoo.estimator.report._interval import Sample
-from pepd_pymoo.estimator.report._scores import Scorers, class_probabilities
+from pepd_pymoo.estimator.report._scores import Evaluation, class_probabilities
 from pepd_pymoo.pool import Pool
 
 # A shift is material beyond this share of y's mean absolute deviation, whatever y's unit and
@@ -15,12 +15,12 @@ from pepd_pymoo.pool import Pool
 MATERIAL_SHIFT = 0.05
 
 
-def recalls(answers: Answers, scorers: Scorers) -> Floats:
+def recalls(answers: Answers, evaluation: Evaluation) -> Floats:
     """Return the recall of each class or label, or NaN if it has no row that counts."""
-    actual = _indicators(scorers.truth.y, scorers.truth)
-    found = actual & _indicators(answers.predictions, scorers.truth)
+    actual = _indicators(evaluation.truth.y, evaluation.truth)
+    found = actual & _indicators(answers.predictions, evaluation.truth)
     with np.errstate(invalid="ignore"):
-        return scorers.sample.weights @ found / (scorers.sample.weights @ actual)
+        return evaluation.sample.weights @ found / (evaluation.sample.weights @ actual)
 
 
 def means(answers: Answers, truth: Pool) -> Floats:
@@ -29,21 +29,26 @@ def means(answers: Answers, truth: Pool) -> Floats:
 
 
 def recall_table(
-    table: pd.DataFrame, full: Answers, pruned: Answers, scorers: Scorers, confidence: float
+    table: pd.DataFrame, full: Answers, pruned: Answers, evaluation: Evaluation, confidence: float
 ) -> pd.DataFrame:
-    """Add intervals and flags to the models' `recalls`."""
-    truth = scorers.truth
+    """Add intervals and flags to a table of the models' `recalls`.
+
+    A class is `worse` if its recall fell beyond chance, and `halved` if it fell to half or less. A
+    halved class is `lost` if it is never predicted, or if its interval lies below zero.
+    """
+    truth = evaluation.truth
     actual = _indicators(truth.y, truth)
     old = _indicators(full.predictions, truth)
     new = _indicators(pruned.predictions, truth)
     table = table.dropna()
-    levels = confidence, _bonferroni(confidence, len(table))
+    corrected = _bonferroni(confidence, len(table))
+    sample = evaluation.sample
     ends = []
     for column in table.index:
         rows = np.flatnonzero(actual[:, column])
         changes = new[rows, column].astype(float) - old[rows, column]
-        of_class = Sample(scorers.sample.weights[rows], scorers.sample.groups[rows])
-        ends.append([of_class.tango_interval(changes, level) for level in levels])
+        of_class = Sample(sample.weights[rows], sample.groups[rows])
+        ends.append([of_class.tango_interval(changes, level) for level in (confidence, corrected)])
     low, high, _, corrected_high = np.reshape(ends, (-1, 4)).T
     halved = (table["full"] > 0) & (table["pruned"] <= table["full"] / 2)
     return table.assign(
@@ -58,15 +63,18 @@ def recall_table(
 
 
 def means_table(
-    table: pd.DataFrame, full: Answers, pruned: Answers, scorers: Scorers, confidence: float
+    table: pd.DataFrame, full: Answers, pruned: Answers, evaluation: Evaluation, confidence: float
 ) -> pd.DataFrame:
     """Add intervals, the mean of y and the flag of a shift to the models' `means`."""
-    truth = scorers.truth
+    truth = evaluation.truth
     actual = truth.y[:, None] if truth.is_regression else _indicators(truth.y, truth)
     changes = _outputs(pruned, truth) - _outputs(full, truth)
-    levels = confidence, _bonferroni(confidence, len(table))
-    ends = [[scorers.sample.t_interval(each, level) for level in levels] for each in changes.T]
-    low, high, corrected_low, corrected_high = np.reshape(ends, (-1, 4)).T
+    corrected = _bonferroni(confidence, len(table))
+    interval = evaluation.sample.t_interval
+    low, high = np.transpose([interval(column, confidence) for column in changes.T])
+    corrected_low, corrected_high = np.transpose(
+        [interval(column, corrected) for column in changes.T]
+    )
     observed = np.average(actual, axis=0, weights=truth.sample_weight)
     deviation = np.average(np.abs(actual - observed), axis=0, weights=truth.sample_weight)
     difference = table["pruned"] - table["full"]
@@ -81,7 +89,7 @@ def means_table(
 
 
 def _bonferroni(confidence: float, n_classes: int) -> float:
-    """Return the level for a flag, since among many classes some move by chance."""
+    """Return the confidence that a flag needs, since among many classes some move by chance."""
     return 1 - (1 - confidence) / max(n_classes, 1)
 
 

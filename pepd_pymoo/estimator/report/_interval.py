@@ -13,7 +13,7 @@ Interval = tuple[float, float]
 
 
 class Sample:
-    """Weighted rows in independent, numbered groups. An unrelated row is a group of its own.
+    """The weights and group numbers of some rows. Groups are independent, and may be single rows.
 
     `n_rows` and `n_groups` are Kish's effective numbers, which unequal weights or sizes lower.
     """
@@ -48,9 +48,9 @@ class Sample:
     def independent_rows(self, changes: Floats, confidence: float) -> float:
         """Return how many unrelated rows would tell as much about these changes of right and wrong.
 
-        The design effect is the variance between groups over that between rows. Each counts one
-        more changed row, whose whole group changes with it: until many rows have changed, nothing
-        shows that they do so independently.
+        The design effect is the variance between groups over that between rows. Both variances
+        include one imagined change, of a row together with its whole group. Until many rows have
+        changed, nothing shows that they change independently.
         """
         if not 2 <= self.n_groups < self.n_rows:
             return self.n_groups
@@ -65,22 +65,25 @@ class Sample:
 
 
 def jackknife_interval(
-    difference: float, replicates: Floats, step: float, confidence: float
+    difference: float, replicates: Floats, row_effect: float, confidence: float
 ) -> Interval:
-    """Return the jackknife's interval, given the difference without each fold of rows.
+    """Return the jackknife's interval, given the differences with each fold left out.
 
     Models that disagree on few rows would seem surely equal. So, as in Bonett and Price's
-    interval, the variance counts a further gain and a further loss, each worth `step`.
+    interval, the variance counts a further gain and a further loss, each worth `row_effect`.
     """
     degrees = len(replicates) - 1
     if degrees < 1:
         return -math.inf, math.inf
-    variance = degrees * float(np.var(replicates)) + 2 * step**2
+    variance = degrees * float(np.var(replicates)) + 2 * row_effect**2
     return _around(difference, variance, degrees, confidence)
 
 
 def allow_for_rare_rows(difference: float, low: float, harm: float, confidence: float) -> float:
-    """Lower an end as the score interval for a count does, for rare rows that each cost `harm`."""
+    """Lower an interval's `low` end, for rare rows that the sample may have missed.
+
+    Each such row would cost `harm`. The correction is that of the score interval for a count.
+    """
     shift = _z(confidence) ** 2 * harm / 2
     return difference - shift - math.hypot(difference - low, shift)
 
@@ -91,12 +94,14 @@ def allow_for_draws(
     """Widen an interval by the sampling error of a score that is the mean of random `draws`."""
     if len(draws) < 2:
         return ends
-    reach = _t(len(draws) - 1, confidence) * np.std(draws, ddof=1) / math.sqrt(len(draws))
-    below, above = np.hypot(np.subtract(ends, difference), reach)
+    half_width = _t(len(draws) - 1, confidence) * np.std(draws, ddof=1) / math.sqrt(len(draws))
+    below, above = np.hypot(np.subtract(ends, difference), half_width)
     return difference - below, difference + above
 
 
 def _lower_end(gained: float, lost: float, n_rows: float, z: float) -> float:
+    """Return the lower end of Tango's interval: the difference at which his statistic is `z`."""
+
     def excess(difference: float) -> float:
         # The likeliest share of lost rows, given the difference, is the root of a quadratic.
         linear = (2 * n_rows - gained + lost) * difference - gained - lost
@@ -121,8 +126,8 @@ def _variance(deviations: np.ndarray, count: float) -> float:
 
 
 def _around(centre: float, variance: float, degrees: float, confidence: float) -> Interval:
-    reach = _t(degrees, confidence) * math.sqrt(variance)
-    return centre - reach, centre + reach
+    half_width = _t(degrees, confidence) * math.sqrt(variance)
+    return centre - half_width, centre + half_width
 
 
 def _z(confidence: float) -> float:

@@ -12,7 +12,7 @@ Line = tuple[str, list[str]]  # a label and its cells
 
 
 def title(name: str) -> str:
-    """Return a score's name as it is said."""
+    """Return a score's name in words, such as "log loss" for "neg_log_loss"."""
     return name.removeprefix("neg_").replace("_", " ").replace("brier", "Brier")
 
 
@@ -60,23 +60,32 @@ def table_lines(
 def _class_lines(
     heading: str, table: pd.DataFrame, notes: pd.Series, order: pd.Series, chosen: str
 ) -> list[Line]:
+    """Return a line per class. Of many classes, only those lowest in `order` are shown."""
     if len(table) > MAX_CLASSES_SHOWN:
         heading += f": the {MAX_CLASSES_SHOWN} of {len(table):,} classes that {chosen}"
         table = table.loc[order.nsmallest(MAX_CLASSES_SHOWN).index.tolist()]
-    return [(heading, [])] + [
-        (f"  {label!r} {notes.at[label]}", _cells(figures, is_share=True))
-        for label, figures in table.iterrows()
-    ]
+    lines: list[Line] = [(heading, [])]
+    for label, figures in table.iterrows():
+        lines.append((f"  {label!r} {notes.at[label]}", _cells(figures, is_share=True)))
+    return lines
 
 
 def _cells(figures: pd.Series, is_share: bool) -> list[str]:
+    """Format each model's figure, then the difference and its interval."""
     # Adding zero turns -0 into 0.
     values = figures.filter(["full", "pruned", "random"]).to_numpy(float) + 0.0
     changes = figures[["difference", "low", "high"]].to_numpy(float) + 0.0
-    style = ".2%" if is_share else number_style(abs(values).max())
-    scale, change = (100, ".2f") if is_share else (1, style)
-    difference, low, high = (f"{scale * x:+{change}}" for x in (changes[0], *sorted(changes[1:])))
-    cells = [*(f"{value:{style}}" for value in values), difference, f"{low} to {high}"]
+    if is_share:
+        style = ".2%"
+        change_style = "+.2f"
+        changes *= 100  # in points
+    else:
+        style = number_style(abs(values).max())
+        change_style = f"+{style}"
+    low, high = sorted(changes[1:])  # Showing a score as a loss has swapped them.
+    cells = [format(value, style) for value in values]
+    cells.append(format(changes[0], change_style))
+    cells.append(f"{low:{change_style}} to {high:{change_style}}")
     return [cell.replace("e+0", "e") for cell in cells]
 
 
@@ -84,7 +93,8 @@ def _aligned(lines: list[Line]) -> list[str]:
     """Align the cells. A label that leaves them too little room gets a line of its own."""
     columns = zip_longest(*(cells for _, cells in lines), fillvalue="")
     widths = [2 + max(map(len, column)) for column in columns]
-    room = min(max(len(label) for label, cells in lines if cells), max(WIDTH - sum(widths), 0))
+    longest_label = max(len(label) for label, cells in lines if cells)
+    room = min(longest_label, max(WIDTH - sum(widths), 0))
     texts = []
     for label, cells in lines:
         figures = "".join(map(str.rjust, cells, widths))

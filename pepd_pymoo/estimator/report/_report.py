@@ -1,5 +1,6 @@
-"""The evidence for or against deploying a pruned model."""
+"""`pruning_report`: measures the models, and puts the figures into the report's tables."""
 
+from collections.abc import Iterable
 from numbers import Real
 
 import numpy as np
@@ -9,21 +10,22 @@ from sklearn.base import BaseEstimator, is_regressor
 
 from pepd_pymoo._checks import check_count
 from pepd_pymoo._types import Floats
-from pepd_pymoo.estimator._prune import RandomState, seed_from
 from pepd_pymoo.estimator._rows import hash_of_all, read_rows
+from pepd_pymoo.estimator._settings import RandomState, seed_from
 from pepd_pymoo.estimator.report._answers import Answers
 from pepd_pymoo.estimator.report._classes import means, means_table, recall_table, recalls
 from pepd_pymoo.estimator.report._interval import Sample
-from pepd_pymoo.estimator.report._scores import Scorers, Scoring, hits
+from pepd_pymoo.estimator.report._scores import Evaluation, ScoringLike, hits
 from pepd_pymoo.estimator.report._subsets import FrontLike, Subsets
 from pepd_pymoo.estimator.report._summary import PruningReport
+from pepd_pymoo.models._adapters import Model
 from pepd_pymoo.models._costs import count_bytes, count_members
 from pepd_pymoo.models._library import as_predictor
-from pepd_pymoo.models._wrappers import Model, unwrap
+from pepd_pymoo.models._wrappers import unwrap
 from pepd_pymoo.pool import Pool
 from pepd_pymoo.pool._pool import row_weights
 
-# The columns for the pruned model's difference from each rival, and for its interval.
+# The columns for the pruned model's difference from each other model, and for its interval.
 COMPARISONS = {"full": ["difference", "low", "high"], "random": ["gain", "gain_low", "gain_high"]}
 
 
@@ -33,7 +35,7 @@ def pruning_report(
     X: object,
     y: ArrayLike,
     *,
-    scoring: Scoring = None,
+    scoring: ScoringLike = None,
     sample_weight: ArrayLike | None = None,
     groups: ArrayLike | None = None,
     front: FrontLike | None = None,
@@ -85,43 +87,58 @@ def pruning_report(
     if not isinstance(confidence, Real) or not 0.5 <= confidence < 1:
         raise ValueError(f"confidence must be at least 0.5 and below 1; got {confidence!r}.")
     rows = read_rows(X, y, sample_weight, groups)
-    if hasattr(pruned, "pruning_rows_hash_") and pruned.pruning_rows_hash_ == hash_of_all(rows.X):
-        raise ValueError(
-            "X holds the rows by whose labels the members were chosen, so they would flatter the "
-            "pruned model. Report on rows that neither trained nor pruned it."
-        )
-    pruned = as_predictor("pruned", pruned, rows.X)
-    full = as_predictor("full", full, rows.X, getattr(pruned, "voting", None))
-    if _is_regressor(full) != _is_regressor(pruned):
-        raise TypeError("full and pruned must both be classifiers, or both regressors.")
+    _refuse_pruning_rows(pruned, rows.X)
+    full, pruned = _as_predictors(full, pruned, rows.X)
 
     old = Answers(full, rows.X)
     new = Answers(pruned, rows.X)
     truth = _truth(rows.y, rows.weights, {"full": old, "pruned": new})
     has_probabilities = hasattr(full, "predict_proba") and hasattr(pruned, "predict_proba")
-    scorers = Scorers(truth, _sample(truth, rows.groups), scoring, has_probabilities, seed)
+    evaluation = Evaluation(truth, _sample(truth, rows.groups), scoring, has_probabilities, seed)
     unwrapped = unwrap(full)
     size = count_members(unwrap(pruned))
-    subsets = Subsets(unwrapped, old, scorers, size, front, n_draws, seed)
+    subsets = Subsets(unwrapped, old, evaluation, size, front, n_draws, seed)
 
-    # Each draw is measured and let go, so that memory does not grow with their number.
-    figures = {}
-    for model, draws in [("full", [old]), ("pruned", [new]), ("random", subsets.draws(size))]:
-        if measured := [_Figures(answers, scorers) for answers in draws]:
-            figures[model] = measured
-    scores = _score_table(figures, scorers, old, new, confidence)
-    table = _model_table(figures, scores, count_members(unwrapped), size)
+    figures = _measure({"full": [old], "pruned": [new], "random": subsets.draws(size)}, evaluation)
+    scores = _score_table(figures, evaluation, old, new, confidence)
     mean = recall = gained = lost = None
-    if scorers.has_means:
-        mean = means_table(_by_model(figures, "means"), old, new, scorers, confidence)
+    if evaluation.has_means:
+        mean = means_table(_by_model(figures, "means"), old, new, evaluation, confidence)
     if not truth.is_regression:
-        recall = recall_table(_by_model(figures, "recalls"), old, new, scorers, confidence)
+        recall = recall_table(_by_model(figures, "recalls"), old, new, evaluation, confidence)
         changes = hits(new, truth) - hits(old, truth)
         gained = int((changes > 0).sum())
         lost = int((changes < 0).sum())
-    n_groups = None if groups is None else int(scorers.sample.groups.max()) + 1
-    counts = truth.n_samples, n_groups, n_left_out, gained, lost
-    return PruningReport(table, scores, mean, recall, *counts, confidence, subsets)
+    return PruningReport(
+        table=_model_table(figures, scores, count_members(unwrapped), size),
+        scores=scores,
+        means=mean,
+        recall=recall,
+        n_rows=truth.n_samples,
+        n_groups=None if groups is None else int(evaluation.sample.groups.max()) + 1,
+        n_left_out=n_left_out,
+        gained=gained,
+        lost=lost,
+        confidence=confidence,
+        _subsets=subsets,
+    )
+
+
+def _refuse_pruning_rows(pruned: Model, X: object) -> None:
+    if hasattr(pruned, "pruning_rows_hash_") and pruned.pruning_rows_hash_ == hash_of_all(X):
+        raise ValueError(
+            "X holds the rows by whose labels the members were chosen, so they would flatter the "
+            "pruned model. Report on rows that neither trained nor pruned it."
+        )
+
+
+def _as_predictors(full: Model, pruned: Model, X: object) -> tuple[BaseEstimator, BaseEstimator]:
+    """Turn libraries into Voting models, and refuse a classifier beside a regressor."""
+    pruned = as_predictor("pruned", pruned, X)
+    full = as_predictor("full", full, X, getattr(pruned, "voting", None))
+    if _is_regressor(full) != _is_regressor(pruned):
+        raise TypeError("full and pruned must both be classifiers, or both regressors.")
+    return full, pruned
 
 
 def _is_regressor(model: BaseEstimator) -> bool:
@@ -131,7 +148,7 @@ def _is_regressor(model: BaseEstimator) -> bool:
 
 
 def _truth(y: np.ndarray, sample_weight: Floats | None, answers: dict[str, Answers]) -> Pool:
-    """Return y and the weights as a pool, once the models' predictions are seen to fit them."""
+    """Return y and the weights as a pool. Refuse predictions of another shape or coding than y."""
     predictions = {name: given.predictions for name, given in answers.items()}
     if _is_regressor(answers["full"].model):
         return Pool.from_values(predictions, y, sample_weight=sample_weight)
@@ -160,39 +177,62 @@ def _sample(truth: Pool, groups: np.ndarray | None) -> Sample:
 class _Figures:
     """All that the report keeps of one model, or of one draw of untouched members."""
 
-    def __init__(self, answers: Answers, scorers: Scorers) -> None:
-        truth = scorers.truth
+    def __init__(self, answers: Answers, evaluation: Evaluation) -> None:
+        truth = evaluation.truth
         self.costs = count_bytes(answers.model), answers.seconds
-        self.estimates = {name: scorers.estimate(answers, name) for name in scorers.names}
+        self.estimates = {name: evaluation.estimate(answers, name) for name in evaluation.names}
         self.scores = [estimate.score for estimate in self.estimates.values()]
-        self.means = means(answers, truth) if scorers.has_means else None
-        self.recalls = None if truth.is_regression else recalls(answers, scorers)
+        self.means = means(answers, truth) if evaluation.has_means else None
+        self.recalls = None if truth.is_regression else recalls(answers, evaluation)
+
+
+def _measure(
+    models: dict[str, Iterable[Answers]], evaluation: Evaluation
+) -> dict[str, list[_Figures]]:
+    """Return the figures of each model's draws. A model without draws is left out."""
+    figures = {}
+    for model, draws in models.items():
+        # Each draw's answers are dropped once measured, so memory does not grow with their number.
+        measured = [_Figures(answers, evaluation) for answers in draws]
+        if measured:
+            figures[model] = measured
+    return figures
 
 
 def _by_model(figures: dict[str, list[_Figures]], field: str) -> pd.DataFrame:
     """Return one field of the figures, with a column per model. Draws are averaged."""
-    fields = {model: [getattr(draw, field) for draw in draws] for model, draws in figures.items()}
-    return pd.DataFrame({model: np.mean(values, axis=0) for model, values in fields.items()})
+    columns = {}
+    for model, draws in figures.items():
+        columns[model] = np.mean([getattr(draw, field) for draw in draws], axis=0)
+    return pd.DataFrame(columns)
 
 
 def _score_table(
-    figures: dict[str, list[_Figures]], scorers: Scorers, old: Answers, new: Answers, level: float
+    figures: dict[str, list[_Figures]],
+    evaluation: Evaluation,
+    old: Answers,
+    new: Answers,
+    level: float,
 ) -> pd.DataFrame:
-    scores = _by_model(figures, "scores").set_axis(scorers.names)
-    steps = {name: scorers.step(name, old, new, level) for name in scorers.names}
-    for rival in scores.columns.drop("pruned"):
+    """Return `PruningReport.scores`. `level` is the confidence of its intervals."""
+    scores = _by_model(figures, "scores").set_axis(evaluation.names)
+    row_effects = {name: evaluation.row_effect(name, old, new, level) for name in evaluation.names}
+    for other in scores.columns.drop("pruned"):
         comparisons = []
         for name, estimate in figures["pruned"][0].estimates.items():
-            draws = [draw.estimates[name] for draw in figures[rival]]
-            comparisons.append(scorers.compare(name, estimate, draws, steps[name], level))
-        scores[COMPARISONS[rival]] = comparisons
-    scorers.allow_for_sure_mistakes(scores, old, new, level)
+            draws = [draw.estimates[name] for draw in figures[other]]
+            comparisons.append(
+                evaluation.difference(name, estimate, draws, row_effects[name], level)
+            )
+        scores[COMPARISONS[other]] = comparisons
+    evaluation.allow_for_confident_mistakes(scores, old, new, level)
     return scores
 
 
 def _model_table(
     figures: dict[str, list[_Figures]], scores: pd.DataFrame, n_members: float, size: float
 ) -> pd.DataFrame:
+    """Return `PruningReport.table`."""
     costs = _by_model(figures, "costs").T
     table = scores[list(figures)].T
     table["difference"] = table.iloc[:, 0] - table.iloc[0, 0]

@@ -22,8 +22,10 @@ from pepd_pymoo.objectives.fitting._losses import EPSILON
 from pepd_pymoo.pool import Pool
 
 N_FOLDS = 20  # for the jackknife
-Scorer = Callable[..., float]
-Scoring = str | Scorer | Collection[str | Scorer] | Mapping[str, str | Scorer] | None
+SklearnScorer = Callable[..., float]
+ScoringLike = (
+    str | SklearnScorer | Collection[str | SklearnScorer] | Mapping[str, str | SklearnScorer] | None
+)
 
 
 def hits(answers: Answers, truth: Pool) -> Floats:
@@ -79,97 +81,118 @@ class Estimate(NamedTuple):
     samples: Floats
 
 
-class Scorers:
-    """Scores models against `truth`, a pool that holds y and the rows' weights.
+class Evaluation:
+    """Scores models on the report's rows, and gives intervals for their differences.
 
-    `names` lists the scores that were asked for, then the defaults. Higher is better.
+    `truth` is a pool that holds y and the rows' weights. `names` lists the scores that were asked
+    for, then the defaults. Higher is better. A default score has a value for each row. A scorer of
+    scikit-learn has none, so its interval comes from the jackknife.
     """
 
     def __init__(
-        self, truth: Pool, sample: Sample, scoring: Scoring, has_probabilities: bool, seed: int
+        self, truth: Pool, sample: Sample, scoring: ScoringLike, has_probabilities: bool, seed: int
     ) -> None:
         self.truth = truth
         self.sample = sample
         self._seed = seed
         self.has_means = truth.is_regression or has_probabilities
-        of_classes = OF_LABELS | OF_PROBABILITIES if has_probabilities else OF_LABELS
-        self._by_row = OF_VALUES if truth.is_regression else of_classes
+        if truth.is_regression:
+            self._by_row = OF_VALUES
+        elif has_probabilities:
+            self._by_row = OF_LABELS | OF_PROBABILITIES
+        else:
+            self._by_row = OF_LABELS
         asked = _read_scoring(scoring)
         self.names = list(asked | self._by_row)
-        self._scorers: dict[str, Scorer] = {
+        self._scorers: dict[str, SklearnScorer] = {
             name: get_scorer(scorer)
             for name, scorer in asked.items()
             if scorer != name or name not in self._by_row
         }
 
     def score(self, answers: Answers, name: str, truth: Pool) -> float:
+        """Return one score of a model's answers against `truth`."""
         if name in self._scorers:
             return self._call(name, answers, truth, slice(None))
         return float(np.average(self._by_row[name](answers, truth), weights=truth.sample_weight))
 
     def error(self, answers: Answers) -> float:
         """Return the share of wrong rows, or the mean squared error."""
-        name, best = ("neg_mean_squared_error", 0) if self.truth.is_regression else ("accuracy", 1)
-        by_row = self._by_row[name](answers, self.truth)
-        return best - float(np.average(by_row, weights=self.truth.sample_weight))
+        if self.truth.is_regression:
+            squares = (answers.predictions - self.truth.y) ** 2
+            return float(np.average(squares, weights=self.truth.sample_weight))
+        return 1 - float(np.average(hits(answers, self.truth), weights=self.truth.sample_weight))
 
     def estimate(self, answers: Answers, name: str) -> Estimate:
+        """Return one score of a model's answers, with what its interval needs."""
         if name in self._scorers:
             replicates = [self._call(name, answers, self.truth, rows) for rows in self._resamples]
             return Estimate(self.score(answers, name, self.truth), np.array(replicates))
         by_row = self._by_row[name](answers, self.truth)
         return Estimate(float(np.average(by_row, weights=self.truth.sample_weight)), by_row)
 
-    def compare(
-        self, name: str, new: Estimate, old: list[Estimate], step: float, confidence: float
+    def difference(
+        self, name: str, new: Estimate, old: list[Estimate], row_effect: float, confidence: float
     ) -> tuple[float, float, float]:
         """Return the `new` score minus the mean of the `old` ones, and its interval."""
         draws = [estimate.score for estimate in old]
         difference = new.score - float(np.mean(draws))
         changes = np.mean([new.samples - estimate.samples for estimate in old], axis=0)
         if name in self._scorers:
-            ends = jackknife_interval(difference, changes, step, confidence)
+            ends = jackknife_interval(difference, changes, row_effect, confidence)
         elif name == "accuracy":
             ends = self.sample.tango_interval(changes, confidence)
         else:
             ends = self.sample.t_interval(changes, confidence)
         return difference, *allow_for_draws(difference, ends, draws, confidence)
 
-    def step(self, name: str, full: Answers, pruned: Answers, confidence: float) -> float:
-        """Return how far a scorer moves with a row of the rarest class and its related rows."""
+    def row_effect(self, name: str, full: Answers, pruned: Answers, confidence: float) -> float:
+        """Return how much a scorer gains by getting one more row of the rarest class right.
+
+        Related rows change together, so it is multiplied by the design effect of the groups.
+        """
         truth = self.truth
         if name not in self._scorers or truth.is_regression or truth.n_classes == 1:
             return 0.0
         rarest, *_, commonest = np.bincount(truth.truth, minlength=2).argsort(kind="stable")
-        scores = []
-        for code in (rarest, commonest):
+        cell = (truth.truth == rarest).argmax()
+
+        def score_if_predicted(code: int) -> float:
             labels = pruned.predictions.astype(np.result_type(pruned.predictions, truth.classes))
-            labels.flat[(truth.truth == rarest).argmax()] = truth.classes[code]
-            scores.append(self.score(pruned.with_predictions(labels), name, truth))
+            labels.flat[cell] = truth.classes[code]
+            return self.score(pruned.with_predictions(labels), name, truth)
+
+        gain = score_if_predicted(rarest) - score_if_predicted(commonest)
         changes = hits(pruned, truth) - hits(full, truth)
         design_effect = self.sample.n_rows / self.sample.independent_rows(changes, confidence)
-        return (scores[0] - scores[1]) * design_effect
+        return gain * design_effect
 
-    def allow_for_sure_mistakes(
+    def allow_for_confident_mistakes(
         self, scores: pd.DataFrame, full: Answers, pruned: Answers, confidence: float
     ) -> None:
-        """Lower the `low` ends, since by luck no row may show what a sure mistake costs."""
-        if (unlucky := self._with_sure_mistake(full, pruned)) is None:
+        """Lower the `low` column of `scores` in place, to allow for confident mistakes.
+
+        A pruned model may give a possible class almost no probability. Such a mistake is costly but
+        rare, so by luck the rows may hold none.
+        """
+        unlucky = self._with_confident_mistake(full, pruned)
+        if unlucky is None:
             return
         for name, difference, low in scores.drop("accuracy")[["difference", "low"]].itertuples():
             after = self.score(pruned, name, unlucky) - self.score(full, name, unlucky)
             harm = max(difference - after, 0)
             scores.loc[name, "low"] = allow_for_rare_rows(difference, low, harm, confidence)
 
-    def _with_sure_mistake(self, full: Answers, pruned: Answers) -> Pool | None:
-        """Return the truth with one group given the class that `pruned` most underrates in it."""
+    def _with_confident_mistake(self, full: Answers, pruned: Answers) -> Pool | None:
+        """Return the truth with one group relabelled to the class that `pruned` underrates most."""
         truth = self.truth
         groups = self.sample.groups
         if "neg_log_loss" not in self._by_row or truth.n_outputs > 1:
             return None
         ratios = class_probabilities(full, truth) / class_probabilities(pruned, truth).clip(EPSILON)
         # y must keep its classes, or some scorers would refuse it.
-        ratios[np.isin(truth.truth, truth.truth[_confined(truth, groups)])] = 0
+        confined = truth.truth[_first_of_confined_classes(truth, groups)]
+        ratios[np.isin(truth.truth, confined)] = 0
         row, column = np.unravel_index(ratios.argmax(), ratios.shape)
         if ratios[row, column] <= 1:
             return None
@@ -190,28 +213,28 @@ class Scorers:
 
     @cached_property
     def _resamples(self) -> list[NDArray[np.intp]]:
-        """The rows without each fold of whole groups. A class that would vanish keeps a row."""
+        """For each fold of whole groups, the rows outside it. Every class keeps at least a row."""
         groups = self.sample.groups
         folds = np.random.default_rng(self._seed).permutation(groups.max() + 1)[groups] % N_FOLDS
         if not self.truth.is_regression and self.truth.n_outputs == 1:
-            folds[_confined(self.truth, folds)] = -1
+            folds[_first_of_confined_classes(self.truth, folds)] = -1
         return [np.flatnonzero(folds != fold) for fold in range(folds.max() + 1)]
 
 
-def _confined(truth: Pool, parts: NDArray[np.intp]) -> NDArray[np.intp]:
+def _first_of_confined_classes(truth: Pool, parts: NDArray[np.intp]) -> NDArray[np.intp]:
     """Return the first row of each class whose rows all lie in one of the numbered `parts`."""
     firsts = np.unique(truth.truth, return_index=True)[1]
     n_elsewhere = np.bincount(truth.truth, parts != parts[firsts][truth.truth])
     return firsts[n_elsewhere == 0]
 
 
-def _read_scoring(scoring: Scoring) -> dict[str, str | Scorer]:
+def _read_scoring(scoring: ScoringLike) -> dict[str, str | SklearnScorer]:
     """Return scorers, or their names in scikit-learn, by the name that the report gives them."""
     if scoring is None or isinstance(scoring, Mapping):
         named = {str(name): scorer for name, scorer in (scoring or {}).items()}
     else:
         listed = scoring if isinstance(scoring, list | tuple | set) else [scoring]
-        named = {s if isinstance(s, str) else getattr(s, "__name__", "score"): s for s in listed}
+        named = {_name_of(scorer): scorer for scorer in listed}
         if len(named) < len(listed):
             raise ValueError("scoring has two scorers of one name; name them in a dict.")
     for name, scorer in named.items():
@@ -222,3 +245,7 @@ def _read_scoring(scoring: Scoring) -> dict[str, str | Scorer]:
                 f"scoring takes scorers, but {name} is a metric. Wrap it in make_scorer."
             )
     return named
+
+
+def _name_of(scorer: object) -> str:
+    return scorer if isinstance(scorer, str) else getattr(scorer, "__name__", "score")

@@ -1,4 +1,4 @@
-"""The smaller ensembles that a report sets beside the pruned one: untouched ones, and the front."""
+"""The other ensembles that a report shows: random subsets without a refit, and the front."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator
 
 from pepd_pymoo._inputs._rows import take_rows
 from pepd_pymoo.estimator.report._answers import Answers
-from pepd_pymoo.estimator.report._scores import Scorers
+from pepd_pymoo.estimator.report._scores import Evaluation
 from pepd_pymoo.models._calibration import recalibrated
 from pepd_pymoo.models._costs import count_members
 from pepd_pymoo.models._keep import read_masks
@@ -28,7 +28,7 @@ class Subsets:
         self,
         full: Unwrapped,
         answers: Answers,
-        scorers: Scorers,
+        evaluation: Evaluation,
         size: float,
         front: FrontLike | None,
         n_draws: int,
@@ -37,17 +37,17 @@ class Subsets:
         # The curves are scored later, when the user may have fitted the model again.
         self._full = full.snapshot() if full.has_members else full
         self._X = answers.X
-        self._scorers = scorers
+        self._evaluation = evaluation
         self._size = size
         self._orders = full.adapter.draw_orders(n_draws, seed) if full.has_members else []
         self.boosted = full.has_members and full.adapter.boosted
         self._calibration = None
         if full.has_members and full.calibrator is not None:
-            weights = scorers.sample.weights
+            weights = evaluation.sample.weights
             rows = np.random.default_rng(seed).permutation(np.flatnonzero(weights))
             rows = rows[: MOST_CALIBRATED // len(full.calibrator.classes_)]
-            shares = answers.probabilities[rows] * (weights[rows, None] / weights[rows].mean())
-            self._calibration = full.transform(take_rows(answers.X, rows)), shares
+            weighted = answers.probabilities[rows] * (weights[rows, None] / weights[rows].mean())
+            self._calibration = full.transform(take_rows(answers.X, rows)), weighted
         self._front = None if front is None else self._read_front(front)
 
     @property
@@ -59,11 +59,13 @@ class Subsets:
     def draws(self, size: float) -> Iterator[Answers]:
         """Yield the answers of untouched subsets of this size, if `full` has such subsets."""
         orders = [order for order in self._orders if size <= len(order)]
-        for kept, repeats in groupby(sorted(order[: int(size)].tolist()) for order in orders):
+        subsets = [sorted(order[: int(size)].tolist()) for order in orders]
+        for kept, repeats in groupby(subsets):  # Equal draws in a row predict only once.
             answers = Answers(self._keep(kept), self._X)
             yield from (answers for _ in repeats)
 
     def random_curve(self) -> pd.DataFrame | None:
+        """Return the scores of untouched subsets, from one member to all."""
         if not self._orders:
             return None
         sizes = np.geomspace(1, len(self._orders[0]), N_RANDOM_SIZES).round()
@@ -71,15 +73,16 @@ class Subsets:
         return self._curve((int(size), answers) for size in sizes for answers in self.draws(size))
 
     def front_curve(self) -> pd.DataFrame | None:
+        """Return the scores of the front's points."""
         if self._front is None:
             return None
         return self._curve((size, Answers(model, self._X)) for size, model in self._front)
 
     def _curve(self, points: Iterable[tuple[float, Answers]]) -> pd.DataFrame:
-        scorers = self._scorers
-        name = scorers.names[0]
+        evaluation = self._evaluation
+        name = evaluation.names[0]
         rows = [
-            (size, scorers.error(answers), scorers.score(answers, name, scorers.truth))
+            (size, evaluation.error(answers), evaluation.score(answers, name, evaluation.truth))
             for size, answers in points
         ]
         return pd.DataFrame(rows, columns=["size", "error", name])

@@ -1,4 +1,4 @@
-"""The report that a user holds."""
+"""`PruningReport`: the tables of a report, and how it is printed and plotted."""
 
 from dataclasses import dataclass
 from functools import cached_property

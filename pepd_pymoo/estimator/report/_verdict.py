@@ -33,7 +33,9 @@ def against_full(
 
 def against_untouched(scores: pd.DataFrame, size: float, boosted: bool) -> list[str]:
     """Say whether pruning beat simply training fewer members."""
-    fewer = f"training {size:,.0f} {'round' if boosted else 'member'}{'s' * int(size > 1)}"
+    noun = "round" if boosted else "member"
+    plural = "s" if size > 1 else ""
+    fewer = f"training {size:,.0f} {noun}{plural}"
     sentences = []
     if worse := _titles(scores["gain_high"] < 0):
         sentences.append(f"Simply {fewer} beat pruning in {_listed(worse)}.")
@@ -47,6 +49,7 @@ def _titles(marked: pd.Series) -> list[str]:
 
 
 def _falls(recall: pd.DataFrame, flag: str) -> str:
+    """Name the classes that have a flag, with their recall before and after."""
     marked = recall[recall[flag]].sort_values("high").itertuples()
     return _classes([f"{c.Index!r} (recall {c.full:.0%} to {c.pruned:.0%})" for c in marked])
 
@@ -63,7 +66,8 @@ def _shift(means: pd.DataFrame, is_regression: bool) -> str:
 
 
 def _classes(texts: list[str]) -> str:
-    if (more := len(texts) - MAX_CLASSES_NAMED) > 0:
+    more = len(texts) - MAX_CLASSES_NAMED
+    if more > 0:
         texts = [*texts[:MAX_CLASSES_NAMED], f"{more:,} more"]
     return f"{'class' if len(texts) == 1 else 'classes'} {_listed(texts)}"
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from numbers import Integral
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,21 +14,21 @@ from pepd_pymoo._compile._threads import count_threads, in_threads
 from pepd_pymoo._types import Floats
 from pepd_pymoo.estimator._rows import LabelledRows
 from pepd_pymoo.estimator._settings import Settings
-from pepd_pymoo.models._adapters import Adapter
+from pepd_pymoo.models._adapters import Adapter, Matrix
 from pepd_pymoo.pool import Pool
 
-Matrix = Any  # rows as `Adapter.matrix` gives them: a float32 array or CSR matrix
-POOL_ANSWERS = 2_000_000  # that a pool of trees holds at once
+POOL_ANSWERS = 2_000_000  # the most numbers that a pool of trees holds
 BLOCK = 8192  # rows, whose sums stay in the processor's cache
 
 
-def count_pooled(adapter: Adapter) -> int:
+def max_pool_rows(adapter: Adapter) -> int:
     """Return how many rows a pool of these trees should hold at most."""
-    return max(POOL_ANSWERS // len(adapter.members) // getattr(adapter.model, "n_classes_", 1), 500)
+    n_classes = getattr(adapter.model, "n_classes_", 1)
+    return max(POOL_ANSWERS // len(adapter.members) // n_classes, 500)
 
 
 class Trees:
-    """The members of an ensemble that `holds_trees`.
+    """The trees of an ensemble, which predict here by looking up their leaves.
 
     `values` has a table per member, with a row per node and `width` columns: probabilities, a
     vote, or one number. `weights` are the members' own, and sum to 1.
@@ -40,7 +39,7 @@ class Trees:
         self.settings = settings
         self.values: list[Floats] = [member.tree_.value[:, 0] for member in adapter.members]
         self.width = self.values[0].shape[1]
-        weights = adapter.weights() if adapter.boosted else np.ones(len(self.values))
+        weights = np.asarray(adapter.weights()) if adapter.boosted else np.ones(len(self.values))
         self.weights: Floats = weights / weights.sum()
         if adapter.boosted:
             self.values = [np.eye(self.width)[table.argmax(axis=1)] for table in self.values]
@@ -55,6 +54,10 @@ class Trees:
 
     def answer(self, X: Matrix, weights: Floats) -> Floats:
         """Return the members' answers, averaged with these `weights`, as (n_rows, width)."""
+        members = np.flatnonzero(weights).tolist()
+        # Sparse tables are quicker, since most leaves hold one class, however many there are.
+        tables = {member: _nonzero(self.values[member]) for member in members}
+        sums = np.zeros((X.shape[0], self.width))
 
         def add_up(block: slice) -> None:
             rows = X[block]
@@ -63,17 +66,13 @@ class Trees:
                 _add_leaves(leaves, *table, weights[member], sums[block])
             bar.update(rows.shape[0])
 
-        # Most leaves hold one class, however many there are.
-        tables = {
-            member: _nonzero(self.values[member]) for member in np.flatnonzero(weights).tolist()
-        }
-        sums, n_threads = np.zeros((X.shape[0], self.width)), count_threads(self.settings.n_jobs)
+        n_threads = count_threads(self.settings.n_jobs)
         blocks = gen_even_slices(len(sums), n_threads * (1 + len(sums) // BLOCK // n_threads))
         with self.settings.progress("Asking the trees", total=len(sums), unit=" rows") as bar:
             in_threads(add_up, blocks, n_threads)
         return sums
 
-    def answer_retrained(self, n_trees: int, rows: LabelledRows, X: Any) -> Floats:
+    def answer_retrained(self, n_trees: int, rows: LabelledRows, X: object) -> Floats:
         """Train up to `n_trees` such trees on other `rows`, and return their answers for `X`.
 
         The columns are those of `answer`, whichever classes the rows hold.
@@ -95,8 +94,9 @@ class Trees:
 
     def pool(self, X: Matrix, truth: np.ndarray, weights: Floats) -> Pool:
         """Return a pool on a sample of the rows. `truth` holds values, or the classes' numbers."""
-        rows = np.arange(0, len(truth), 1 + len(truth) // count_pooled(self.adapter))
-        leaves, truth = self.leaves(X[rows], range(len(self.values))), truth[rows]
+        rows = np.arange(0, len(truth), 1 + len(truth) // max_pool_rows(self.adapter))
+        leaves = self.leaves(X[rows], range(len(self.values)))
+        truth = truth[rows]
         answers = np.array([table[own] for table, own in zip(self.values, leaves, strict=True)])
         options = {"member_weights": self.weights, "sample_weight": weights[rows]}
         if self.adapter.is_regression:
@@ -125,6 +125,7 @@ def _add_leaves(
     weight: float,
     out: np.ndarray,
 ) -> None:
+    """Add each row's leaf, times `weight`, to `out`. The leaves' values are a CSR table."""
     for row in range(leaves.size):
         for at in range(starts[leaves[row]], starts[leaves[row] + 1]):
             out[row, columns[at]] += weight * values[at]

@@ -2,26 +2,26 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.base import BaseEstimator
 
-from pepd_pymoo._types import Floats
+from pepd_pymoo._types import Floats, Index
 from pepd_pymoo.estimator._full_model import FullModel
 from pepd_pymoo.estimator._settings import Settings
 from pepd_pymoo.estimator.trees._answers import Trees
 from pepd_pymoo.estimator.trees._nodes import rebuild
 from pepd_pymoo.estimator.trees._refit import refit_trees
-from pepd_pymoo.estimator.trees._synthetic import Index
 from pepd_pymoo.estimator.trees._transfer_set import TransferSet, draw_transfer_set
 
 
 class Distiller:
-    """Trees answer so quickly that they can be compared, refitted and checked on synthetic rows.
+    """Draws synthetic rows, and refits subsets of the trees to the teacher's answers on them.
 
-    Those around the `searched` rows serve the search, and those around the `held_out` ones the
-    check. The final refit has both. The full model labels them, or its trees at `teacher_weights`.
+    The rows drawn around the real rows `searched` are for the search. Those around `held_out` are
+    for checking a tolerance, and the final refit uses both. The teacher is the mean of all trees at
+    `teacher_weights`, which are their own by default.
     """
 
     def __init__(
@@ -32,7 +32,7 @@ class Distiller:
         settings: Settings,
         seed: int,
         teacher_weights: Floats | None = None,
-        scarce: Sequence[Any] = (),
+        scarce: Sequence[object] = (),
     ) -> None:
         self.trees = Trees(full.adapter, settings)
         self.searched = searched
@@ -50,7 +50,7 @@ class Distiller:
     def held_out_set(self) -> TransferSet:
         return self._draw(self.held_out, stream=1)
 
-    def student(self, mask: NDArray[np.bool_]) -> Any:
+    def student(self, mask: NDArray[np.bool_]) -> BaseEstimator:
         """Return the ensemble of the trees in `mask`, refitted on all synthetic rows."""
         kept = np.flatnonzero(mask).tolist()
         transfer = self.searched_set
@@ -58,8 +58,8 @@ class Distiller:
             transfer = transfer.join(self.held_out_set, self.trees, kept)
         small = self._full.keep(mask)
         refitted = refit_trees(self.trees, kept, transfer, self._scarce)
-        for member, (table, homes) in zip(small.estimators_, refitted, strict=True):
-            member.tree_ = rebuild(member, table, homes)
+        for member, (table, merged_into) in zip(small.estimators_, refitted, strict=True):
+            member.tree_ = rebuild(member, table, merged_into)
         return small
 
     def held_out_answers(self, mask: NDArray[np.bool_], refits: bool) -> Floats:

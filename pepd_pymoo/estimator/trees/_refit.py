@@ -1,7 +1,6 @@
 """Refits the leaves of a few trees, so that their mean stands in for the teacher."""
 
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,66 +10,66 @@ from pepd_pymoo._types import Floats
 from pepd_pymoo.estimator import _constants as constants
 from pepd_pymoo.estimator.trees._answers import Trees
 from pepd_pymoo.estimator.trees._leaves import Leaves
+from pepd_pymoo.estimator.trees._nodes import Tree
 from pepd_pymoo.estimator.trees._transfer_set import TransferSet
 
-N_SCALINGS = 20
+N_SCALINGS = 20  # rounds of iterative proportional fitting
 
 
 def refit_trees(
-    trees: Trees, kept: list[int], transfer: TransferSet, scarce: Sequence[Any]
+    trees: Trees, kept: list[int], transfer: TransferSet, scarce: Sequence[object]
 ) -> list[tuple[Floats, NDArray[np.int32]]]:
     """Return, for each kept tree, new values for its nodes, and the leaf that each merged into."""
     classes = list(getattr(trees.adapter.model, "classes_", ()))
-    columns = [classes.index(label) for label in scarce]
+    scarce_columns = [classes.index(label) for label in scarce]
     students = []
-    for member, of_rows in zip(kept, transfer.leaves(trees, kept), strict=True):
+    for member, row_leaves in zip(kept, transfer.leaves(trees, kept), strict=True):
         tree = trees.adapter.members[member].tree_
-        students.append(Leaves(tree, of_rows, _ridge(tree, len(kept), transfer, columns)))
-    real_shares = transfer.real_weights / transfer.real_weights.sum()
-    mean = real_shares @ transfer.real_answers
-    occupied = [  # the share of the real rows in each leaf, over all the kept trees
-        np.bincount(leaves, real_shares / len(kept), len(student.homes))
-        for student, leaves in zip(students, trees.leaves(transfer.real_X, kept), strict=True)
-    ]
-    limits = 0.0, 1.0
-    if trees.width == 1:
-        limits = float(min(map(np.min, trees.values))), float(max(map(np.max, trees.values)))
-    merge = constants.MERGE if trees.settings.tolerance is None else constants.MERGE_FOR_TOLERANCE
-    n_sweeps = np.clip(100 // len(kept), *constants.SWEEPS)
-    sweeps = trees.settings.progress(f"Refitting {len(kept)} trees", range(n_sweeps))
-    _backfit(students, transfer, occupied, mean, limits, merge, sweeps)
+        ridge = _ridge(tree, len(kept), transfer, scarce_columns)
+        students.append(Leaves(tree, row_leaves, ridge))
+
+    row_shares = transfer.real_weights / transfer.real_weights.sum()
+    mean = row_shares @ transfer.real_answers
+    # Each leaf's weight in the kept trees' mean answer on the real rows.
+    leaf_shares: list[np.ndarray] = []
+    for student, leaves in zip(students, trees.leaves(transfer.real_X, kept), strict=True):
+        leaf_shares.append(np.bincount(leaves, row_shares / len(kept), student.tree.node_count))
+    _backfit(trees, students, transfer, leaf_shares, mean)
 
     if trees.width > 1:
         probabilities = transfer.answers.astype(np.float32)
         for student in students:
             student.smooth(probabilities, constants.SMOOTHING)
-    values = np.vstack([student.values[student.homes] for student in students])
+    # Last, the leaves of all trees are adjusted together, to give the full model's mean answer.
+    values = np.vstack([student.values[student.merged_into] for student in students])
+    shares = np.concatenate(leaf_shares)
     if trees.width > 1:
-        values = _match_probabilities(values, np.concatenate(occupied), mean, transfer.n_groups)
+        values = _match_probabilities(values, shares, mean, transfer.n_groups)
     else:
-        values = (values + mean - np.concatenate(occupied) @ values).clip(*limits)
-    tables = np.split(values, np.cumsum([len(student.homes) for student in students])[:-1])
-    return [(table, student.homes) for table, student in zip(tables, students, strict=True)]
+        values = (values + mean - shares @ values).clip(*_value_limits(trees))
+    ends = np.cumsum([student.tree.node_count for student in students])
+    tables = np.split(values, ends[:-1])
+    return [(table, student.merged_into) for table, student in zip(tables, students, strict=True)]
 
 
 def _backfit(
+    trees: Trees,
     students: list[Leaves],
     transfer: TransferSet,
-    occupied: list[np.ndarray],
+    leaf_shares: list[np.ndarray],
     mean: Floats,
-    limits: tuple[float, float],
-    merge: float,
-    sweeps: Iterable[int],
 ) -> None:
     """Fit one tree at a time to what the others leave unexplained, by ridge regression.
 
-    Left at that, the trees would answer nearer to the middle than the teacher does, and so overrate
-    a rare class. After each sweep, the goal is shifted by what they miss of the `mean` on the real
-    rows, and stretched by what they miss of their slope on the teacher.
+    That alone would pull the answers towards their mean, and so overrate a rare class. So between
+    sweeps the goal is shifted until the trees give the `mean` answer on the real rows, and
+    stretched until their answers have the wanted slope against the teacher's.
     """
     n_kept = len(students)
-    # Single precision halves the memory traffic of probabilities. A regressor's unit may be any.
-    dtype = np.float32 if len(mean) > 1 else np.float64
+    limits = _value_limits(trees)
+    slope = _wanted_slope(students, transfer)
+    # Single precision halves the memory traffic. A regressor's values may need more digits.
+    dtype = np.float32 if trees.width > 1 else np.float64
     shares = transfer.importance / transfer.importance.sum()
     centre = shares @ transfer.answers
     teacher = (transfer.answers - centre).astype(dtype)
@@ -79,25 +78,17 @@ def _backfit(
     # The goal and the residuals are on the scale of the trees' sum.
     goal = n_kept * teacher
     residuals = goal.copy()
-    weights = np.ones(len(goal), np.float32)
     for student in students:
         student.subtract(student.values - centre, residuals)
     # The squared error of a tree before the refit. It scales the threshold for merging leaves.
     tree_error = np.square(residuals, dtype=float).sum() / n_kept
-    coverage = min(transfer.n_groups / students[0].tree.n_node_samples[0], 1)
-    slope = constants.SLOPE - constants.SOFTENING * coverage / max(n_kept, 10)
-    if len(mean) == 1:  # For an accurate regressor, any other slope would outweigh its own error.
-        slope = 1.0
-    for sweep in sweeps:
+    merge = constants.MERGE if trees.settings.tolerance is None else constants.MERGE_FOR_TOLERANCE
+    n_sweeps = np.clip(100 // n_kept, *constants.SWEEPS)
+    for sweep in trees.settings.progress(f"Refitting {n_kept} trees", range(n_sweeps)):
         answers = (goal - residuals) / n_kept
-        if len(mean) > 1:
-            leads = np.empty(len(goal), np.float32)
-            _narrowest_leads(transfer.answers, answers, centre, leads)
-            weights = np.exp(-constants.CLOSE_CALLS * leads) + np.float32(constants.LEAST_WEIGHT)
-            weights /= weights.mean()
-        if sweep and variance:
-            pairs = zip(occupied, students, strict=True)
-            shift = mean - sum(share @ each.values[each.homes] for share, each in pairs)
+        weights = _close_call_weights(transfer.answers, answers, centre)
+        if sweep > 0 and variance:
+            shift = mean - _mean_answer(students, leaf_shares)
             stretch = slope - np.einsum("ij,ij", weighted, answers, dtype=float) / variance
             change = n_kept * (dtype(stretch) * teacher + shift.astype(dtype))
             goal += change
@@ -109,8 +100,39 @@ def _backfit(
                 student.merge(residuals, weights, merge * tree_error / student.tree.n_leaves)
 
 
-def _ridge(tree: Any, n_kept: int, transfer: TransferSet, scarce: list[int]) -> Floats:
-    """Return as how many synthetic rows each node's trained value counts.
+def _value_limits(trees: Trees) -> tuple[float, float]:
+    """Return the range of a leaf's values. A regressor stays within its trained leaves."""
+    if trees.width > 1:
+        return 0.0, 1.0
+    return float(min(map(np.min, trees.values))), float(max(map(np.max, trees.values)))
+
+
+def _wanted_slope(students: list[Leaves], transfer: TransferSet) -> float:
+    """Return the slope that the kept trees' answers should have against the teacher's."""
+    if transfer.answers.shape[1] == 1:
+        return 1.0  # For an accurate regressor, any other slope would outweigh its own error.
+    coverage = min(transfer.n_groups / students[0].tree.n_node_samples[0], 1)
+    return constants.SLOPE - constants.SOFTENING * coverage / max(len(students), 10)
+
+
+def _mean_answer(students: list[Leaves], leaf_shares: list[np.ndarray]) -> Floats:
+    """Return the kept trees' mean answer on the real rows."""
+    pairs = zip(leaf_shares, students, strict=True)
+    return np.sum([shares @ each.values[each.merged_into] for shares, each in pairs], axis=0)
+
+
+def _close_call_weights(target: Floats, answers: np.ndarray, centre: Floats) -> np.ndarray:
+    """Return row weights that are highest where a class wins narrowly. Regressors get ones."""
+    if target.shape[1] == 1:
+        return np.ones(len(target), np.float32)
+    leads = np.empty(len(target), np.float32)
+    _narrowest_leads(target, answers, centre, leads)
+    weights = np.exp(-constants.CLOSE_CALLS * leads) + np.float32(constants.LEAST_WEIGHT)
+    return weights / weights.mean()
+
+
+def _ridge(tree: Tree, n_kept: int, transfer: TransferSet, scarce: list[int]) -> Floats:
+    """Return the weight of each node's trained value, in synthetic rows.
 
     The training rows of a `scarce` class count in full, because no synthetic rows stand for them.
     """
@@ -119,15 +141,15 @@ def _ridge(tree: Any, n_kept: int, transfer: TransferSet, scarce: list[int]) -> 
     return len(transfer.answers) * (constants.RIDGE * n_kept / transfer.n_groups + unseen)
 
 
-def _match_probabilities(values: Floats, occupied: Floats, mean: Floats, n_rows: int) -> Floats:
+def _match_probabilities(values: Floats, leaf_shares: Floats, mean: Floats, n_rows: int) -> Floats:
     """Scale each class's probability in all leaves, until it has this `mean` on the real rows.
 
-    This is iterative proportional fitting. One row's worth of each class holds its factor at 1.
+    This is iterative proportional fitting. A prior of one row pulls each factor towards 1.
     """
     factors = np.ones(len(mean))
     prior = 1 / n_rows
     for _ in range(N_SCALINGS):
-        found = factors * ((occupied / (values @ factors)) @ values)
+        found = factors * ((leaf_shares / (values @ factors)) @ values)
         factors *= (mean + prior) / (found + prior * factors)
     return values * factors / (values @ factors)[:, None]
 
@@ -136,12 +158,16 @@ def _match_probabilities(values: Floats, occupied: Floats, mean: Floats, n_rows:
 def _narrowest_leads(
     target: np.ndarray, answers: np.ndarray, centre: np.ndarray, out: np.ndarray
 ) -> None:
-    """Find how narrowly the target's class wins, in the target or among the centred `answers`."""
+    """Write into `out` the lead of each row's winning class in `target` over the runner-up.
+
+    If that class leads by less in `answers` + `centre`, the smaller lead counts, down to 0.
+    """
     for row in range(out.size):
         winner = 0
         lead = 1.0
         for column in range(target.shape[1]):
-            winner = column if target[row, column] > target[row, winner] else winner
+            if target[row, column] > target[row, winner]:
+                winner = column
         for column in range(target.shape[1]):
             if column != winner:
                 own = answers[row, winner] + centre[winner] - answers[row, column] - centre[column]

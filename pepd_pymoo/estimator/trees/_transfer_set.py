@@ -4,16 +4,16 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 
 from pepd_pymoo._types import Floats
 from pepd_pymoo.estimator import _constants as constants
 from pepd_pymoo.estimator._rows import LabelledRows
-from pepd_pymoo.estimator.trees._answers import Matrix, Trees, stack_rows
-from pepd_pymoo.estimator.trees._synthetic import blend_parents, draw_parents
+from pepd_pymoo.estimator.trees._answers import Trees, stack_rows
+from pepd_pymoo.estimator.trees._synthetic import draw_parents, mix_parents
+from pepd_pymoo.models._adapters import Matrix
 
 MOST_ROWS = 1_000_000
-# The trees are compared on a sample of so many numbers, within these limits on its rows.
+# The trees are compared on a sample of about this many numbers, within these limits on its rows.
 GRAM_NUMBERS = 4_000_000
 GRAM_ROWS = 500, 10_000
 
@@ -27,7 +27,7 @@ class TransferSet(NamedTuple):
     real_X: Matrix
     real_weights: Floats
     real_answers: Floats  # the full model's
-    n_groups: int
+    n_groups: int  # among the real rows
     known_leaves: dict[int, NDArray[np.int32]]  # by tree, since a tolerance refits several subsets
 
     def leaves(self, trees: Trees, members: list[int]) -> list[NDArray[np.int32]]:
@@ -70,7 +70,7 @@ def draw_transfer_set(
     share: float,
     rng: np.random.Generator,
 ) -> TransferSet:
-    """Draw a `share` of the synthetic rows that there is time for, around the real `rows`."""
+    """Draw synthetic rows around the real `rows`, which get this `share` of the total number."""
     X = trees.adapter.matrix(rows.X)
     groups = np.asarray(rows.groups)
     weights = rows.weights_or_ones()
@@ -82,21 +82,21 @@ def draw_transfer_set(
     parents = draw_parents(trees, X, groups, odds, _count_rows(trees, X, share), rng)
     importance = (weights / odds)[parents[:, 0]]
     importance *= weights.sum() / importance.sum()
-    synthetic = blend_parents(X, parents, trees.adapter.categorical(), rng)
+    synthetic = mix_parents(X, parents, trees.adapter.categorical(), rng)
     answers = trees.answer(synthetic, teacher_weights)
     n_groups = len(np.unique(groups))
     return TransferSet(synthetic, answers, importance, X, weights, real_answers, n_groups, {})
 
 
 def _count_rows(trees: Trees, X: Matrix, share: float) -> int:
+    """Return how many synthetic rows to draw, so that pruning stays quicker than training."""
     first = trees.adapter.members[0]
     # What a row costs, in answers of a shallow tree. The divisors are measured times.
-    n_columns = 4 * X.nnz / X.shape[0] if sparse.issparse(X) else X.shape[1]
+    n_columns = X.shape[1] if isinstance(X, np.ndarray) else 4 * X.nnz / X.shape[0]
     per_tree = max(first.tree_.max_depth / 40, 1) + trees.width / 50
     cost = max(len(trees.values), 100) * per_tree + n_columns / 8
     # Trees that draw their splits train three times faster than those that search for them.
     per_row = constants.ROWS_PER_TRAINING_ROW / (3 if first.splitter == "random" else 1)
     count = max(constants.LEAST_ANSWERS / cost, per_row * first.tree_.n_node_samples[0])
-    return int(
-        np.ceil(min(share * min(count, MOST_ROWS), constants.MOST_PER_REAL_ROW * X.shape[0]))
-    )
+    count = min(share * min(count, MOST_ROWS), constants.MOST_PER_REAL_ROW * X.shape[0])
+    return int(np.ceil(count))

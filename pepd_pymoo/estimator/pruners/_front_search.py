@@ -2,19 +2,19 @@
 
 import copy
 from dataclasses import replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from pymoo.core.algorithm import Algorithm
 from pymoo.optimize import minimize
 
 from pepd_pymoo._inputs._arguments import check_member_values
-from pepd_pymoo._types import Floats
+from pepd_pymoo._types import Bools, Floats
 from pepd_pymoo.blending import blend
 from pepd_pymoo.estimator._full_model import FullModel
-from pepd_pymoo.estimator._losses import weighable
+from pepd_pymoo.estimator._losses import accepting_weights
 from pepd_pymoo.estimator._settings import ALGORITHMS, Settings
-from pepd_pymoo.models._costs import member_costs
+from pepd_pymoo.models._costs import Costs, member_costs
 from pepd_pymoo.objectives import ERRORS, GramError
 from pepd_pymoo.objectives._settings import MeasureLike
 from pepd_pymoo.objectives.fitting._weighted import WeightedError
@@ -22,16 +22,18 @@ from pepd_pymoo.pool import Pool
 from pepd_pymoo.pool._pool import member_weights
 from pepd_pymoo.problems import BlendProblem, EnsemblePruningProblem, Front, front_masks
 
-# Per member, under error="auto". A weighted vote is far slower to score than a Gram matrix.
+# The default evaluations per member under error="auto". A weighted vote gets fewer, because it is
+# far slower to score than a Gram matrix.
 GRAM_EVALUATIONS = 1000
 VOTE_EVALUATIONS = 200
-TIE_BREAK = 1e-6
-NEGLIGIBLE = 1e-3  # of the squared error
-# A model can cost less than its members apart: they share parts of a pickle, and leaves merge.
+TIE_BREAK = 1e-6  # as a share of the members' mean squared distance from the teacher
+NEGLIGIBLE = 1e-3  # as a share of the squared error on the labels
+# A model can cost this many times less than the sum of its members, because they share parts of
+# a pickle, and because leaves merge.
 SLACK = 4
 
 
-class Search:
+class FrontSearch:
     """Sets up and runs pymoo's search as the user's settings say."""
 
     def __init__(self, full: FullModel, settings: Settings, seed: int) -> None:
@@ -44,17 +46,19 @@ class Search:
         )
 
     def front(self, pool: Pool, error: MeasureLike) -> Front:
-        """Search within the limits. With a tolerance and no limit, the front grows to all."""
+        """Return the best subsets within the limits, at the members' own weights."""
         problem = self.problem(pool, error)
         masks = self.masks(problem)
-        if self._ends_in_all(problem):
-            places = np.argsort(~masks[-1], kind="stable").argsort()
-            growing = places <= np.arange(masks[-1].sum(), pool.n_members)[:, None]
-            masks = np.vstack([masks, growing])
+        if self._needs_full_model(problem):
+            masks = np.vstack([masks, _growing_to_all(masks[-1])])
         return problem.front(masks)
 
     def weighted_front(self, pool: Pool, error: MeasureLike) -> Front:
-        """Likewise with fitted weights. By default it is the front of `blend`, up to its pick."""
+        """Return the best subsets within the limits, with fitted weights.
+
+        Unless the user chose an algorithm or a termination, they are the front of `blend`, up to
+        the size that it picks.
+        """
         if self._settings.algorithm is None and self._settings.termination is None:
             problem = self.problem(pool, error, "fitted", BlendProblem)
             mix = blend(
@@ -65,14 +69,10 @@ class Search:
             problem = self.problem(pool, error, "fitted")
             front = self._searched_at_fitted_weights(problem)
         weights = np.asarray(front.weights)
-        if self._settings.auto:  # The distance from the teacher falls long after it has mattered.
-            errors = front.scores["error"]
-            labelled = WeightedError(pool, ERRORS["squared" if pool.is_regression else "brier"])
-            weights = weights[
-                : 1 + np.sum(errors > errors[-1] + NEGLIGIBLE * labelled(weights[-1]))
-            ]
+        if self._settings.auto:
+            weights = weights[: _count_useful_points(front, pool)]
         masks = weights > 0
-        if self._ends_in_all(problem):
+        if self._needs_full_model(problem):
             own = member_weights(pool)
             weights = np.vstack([weights[~masks.all(axis=1)], own / own.sum()])
             masks = weights > 0
@@ -86,9 +86,17 @@ class Search:
         weights: str | None = None,
         kind: type[EnsemblePruningProblem] = EnsemblePruningProblem,
     ) -> EnsemblePruningProblem:
-        settings = self._settings
-        shared = settings.mu, settings.diversity, error, self._size_limit(pool), self._costs
-        return kind(pool, *shared, weights=weights, n_jobs=settings.n_jobs)
+        """Return the pruning problem for a pool and an error, with the user's other settings."""
+        return kind(
+            pool,
+            mu=self._settings.mu,
+            diversity=self._settings.diversity,
+            error=error,
+            max_size=self._size_limit(pool),
+            costs=self._costs,
+            weights=weights,
+            n_jobs=self._settings.n_jobs,
+        )
 
     def masks(self, problem: EnsemblePruningProblem) -> np.ndarray:
         """Run the algorithm, and return the masks of its front."""
@@ -101,25 +109,33 @@ class Search:
         if not isinstance(algorithm, Algorithm):
             algorithm = ALGORITHMS[algorithm or "possplus"]()
         with settings.progress("Searching", unit=" subsets") as bar:
-            shown = {"callback": lambda run: bar.update(run.evaluator.n_eval - bar.n)}
-            hooks = shown if settings.verbose else {}
-            return front_masks(minimize(problem, algorithm, termination, seed=self._seed, **hooks))
 
-    def with_weighable_diversity(self) -> Self:
-        """Return this search for a pool whose rows have weights that the user did not give."""
+            def show_progress(run: Algorithm) -> None:
+                bar.update(run.evaluator.n_eval - bar.n)
+
+            options = {"callback": show_progress} if settings.verbose else {}
+            result = minimize(problem, algorithm, termination, seed=self._seed, **options)
+        return front_masks(result)
+
+    def with_weighted_diversity(self) -> Self:
+        """Return a copy whose measure of diversity works on weighted rows, whatever it is."""
         search = copy.copy(self)
-        search._settings = replace(self._settings, diversity=weighable(self._settings.diversity))
+        search._settings = replace(
+            self._settings, diversity=accepting_weights(self._settings.diversity)
+        )
         return search
 
     def _searched_at_fitted_weights(self, problem: EnsemblePruningProblem) -> Front:
+        """Run the algorithm, refine the weights, and keep the points that are still best."""
         improve = problem._weighted_error().improve
         weights = np.array([improve(each) for each in problem.weights(self.masks(problem))])
         front = problem.front(weights > 0, weights=weights)
-        amount = "size" if self._costs is None else "cost"
-        front = front.take(front.is_best([amount, "error"]))
-        return front.take(front.scores[amount].argsort())
+        budget = "size" if self._costs is None else "cost"
+        front = front.take(front.is_best([budget, "error"]))
+        return front.take(front.scores[budget].argsort())
 
-    def _ends_in_all(self, problem: EnsemblePruningProblem) -> bool:
+    def _needs_full_model(self, problem: EnsemblePruningProblem) -> bool:
+        """Tell whether the front must end in all members, so that some point meets a tolerance."""
         return self._settings.tolerance is not None and problem.max_size is None
 
     def _size_limit(self, pool: Pool) -> int | None:
@@ -128,17 +144,37 @@ class Search:
             return settings.max_size
         if settings.max_cost is not None:  # Spend the search on subsets that might be affordable.
             cheapest = np.sort(check_member_values("costs", self._costs, pool.names)).cumsum()
-            limit = max(int((cheapest <= reach(settings.costs, settings.max_cost)).sum()), 1)
+            limit = max(
+                int((cheapest <= member_cost_limit(settings.costs, settings.max_cost)).sum()), 1
+            )
             return limit if limit < pool.n_members else None
         return max(pool.n_members // 3, 3) if settings.tolerance is None else None
 
 
+def _growing_to_all(mask: Bools) -> Bools:
+    """Return the masks that add the missing members to `mask`, one at a time and in order."""
+    turns = np.argsort(~mask, kind="stable").argsort()
+    return turns <= np.arange(mask.sum(), len(mask))[:, None]
+
+
+def _count_useful_points(front: Front, pool: Pool) -> int:
+    """Count the points up to the first that imitates the teacher nearly as well as the last.
+
+    Further members still bring the blend closer, but by too little to matter on the labels.
+    """
+    distances = front.scores["error"]
+    on_labels = WeightedError(pool, ERRORS["squared" if pool.is_regression else "brier"])
+    negligible = NEGLIGIBLE * on_labels(np.asarray(front.weights)[-1])
+    return 1 + int(np.sum(distances > distances[-1] + negligible))
+
+
 def gram_error(gram: Floats, pool: Pool) -> GramError:
-    """Return the squared distance from the teacher. Where it ties, more members are safer."""
+    """Return the squared distance from the teacher as an error. Ties go to larger subsets."""
     matrix = gram if pool.is_regression else gram / 2  # on the scale of Brier's error
-    return GramError(matrix + TIE_BREAK * (matrix.diagonal().mean() or 1) * np.eye(len(gram)))
+    ridge = TIE_BREAK * (matrix.diagonal().mean() or 1)
+    return GramError(matrix + ridge * np.eye(len(gram)))
 
 
-def reach(costs: Any, max_cost: float) -> float:
-    """Return the most that members may cost apart, if together they are to meet `max_cost`."""
+def member_cost_limit(costs: Costs | None, max_cost: float) -> float:
+    """Return the largest sum of members' costs at which their model might meet `max_cost`."""
     return max_cost * (SLACK if isinstance(costs, str) else 1)
