@@ -100,7 +100,8 @@ def test_the_figures_are_the_models_own(model, rows):
     assert table["accuracy"]["random"] == pytest.approx(1 - drawn.mean())
 
     lines = {line.get_label(): line for line in report.plot(Figure().subplots()).lines}
-    assert list(lines["Front"].get_ydata()) == pytest.approx(errors)
+    steps = [*errors, errors[-1]]  # A staircase ends with its last level.
+    assert list(lines["Front"].get_ydata()) == pytest.approx(steps)
     assert lines["Full ensemble (6)"].get_ydata()[0] == 1 - full.score(X, y)
 
 
