@@ -14,6 +14,8 @@ from pepd_pymoo.cli._common import (
     plain_errors,
 )
 
+_FOR_DATA_FILES = ("target", "ignore", "regression", "predictions", "folds")
+
 
 @click.command(cls=GlobCommand, context_settings={"show_default": True})
 @click.argument("problems", nargs=-1, required=True, type=INPUT_FILE)
@@ -98,9 +100,11 @@ def compare(**options: Any) -> None:
     data_files = [path for path in options["problems"] if path.suffix.lower() != ".toml"]
     if data_files and options["target"] is None:
         raise click.UsageError(f"Name the column to predict in {data_files[0]} with --target.")
-    for name in "target", "ignore", "regression", "predictions", "folds":
-        if options[name] and not data_files:
-            raise click.UsageError(f"--{name} is for data files; a TOML file has its own keys.")
+    given = [name for name in _FOR_DATA_FILES if options[name]]
+    if options["regression"] is False:
+        given.append("classification")
+    if given and not data_files:
+        raise click.UsageError(f"--{given[0]} is for data files; a TOML file has its own keys.")
 
     from pepd_pymoo.cli._compare_run import run
 

@@ -95,6 +95,8 @@ def new_problem(
         problem = make(pools.validation, **keywords)
         if not isinstance(problem, EnsemblePruningProblem) or problem.names != pools.test.names:
             raise TypeError("it must give an EnsemblePruningProblem on all of the pool's members.")
+        if problem.size_limit > (settings["max_size"] or problem.n_var):
+            raise ValueError("it must keep max_size. Pass **settings on to EnsemblePruningProblem.")
     return problem
 
 

@@ -77,9 +77,7 @@ def run_search(
     algorithm = competitor.new_search()
     budget = competitor.budget
     trace = _StudyCallback(algorithm.callback, counts_evaluations=bool(budget.evaluations))
-    own_problem = naming(competitor.problem, "The search on") if competitor.problem else None
-    # Some of pymoo's algorithms mute the warnings of the whole process.
-    with warnings.catch_warnings(), own_problem or nullcontext():
+    with warnings.catch_warnings():  # Some of pymoo's algorithms mute them for the whole process.
         result = minimize(
             problem, algorithm, budget.termination, seed=seed, callback=trace, copy_algorithm=False
         )
@@ -128,8 +126,9 @@ def score(front: Front, problem: EnsemblePruningProblem, measure: MeasureLike) -
 
 
 def _search(competitor: Competitor, problem: EnsemblePruningProblem, seed: int) -> Found:
-    result, trace = run_search(competitor, problem, seed)
-    front = front_of(result)
+    with naming(competitor.problem, "The search on") if competitor.problem else nullcontext():
+        result, trace = run_search(competitor, problem, seed)
+        front = front_of(result)
     n_eval = int(result.algorithm.evaluator.n_eval)
     stages = {
         int(math.log(max(spent, 1), TRACE_STEP)): Stage(int(spent), seconds, masks)
@@ -159,7 +158,8 @@ def _prune(competitor: Competitor, problem: EnsemblePruningProblem, seed: int) -
 def _checked(returned: Pruning | ArrayLike, problem: EnsemblePruningProblem) -> Pruning:
     """Return a pruner's result as a `Pruning`. Each bare mask counts as one evaluation."""
     if not isinstance(returned, Pruning):
-        candidates = np.atleast_2d(returned)
+        n_dimensions = 2 if np.ndim(returned) > 1 else 1
+        candidates = np.atleast_2d(check_masks("its result", returned, problem.n_var, n_dimensions))
         returned = Pruning(candidates, chosen=0, weights=None, n_eval=len(candidates))
     masks = check_masks("its result", returned.masks, problem.n_var, ndim=2)
     if not masks.any(axis=1).all():

@@ -129,3 +129,10 @@ def test_a_wrong_call_gets_a_message_and_leaves_nothing(options, status, message
     assert (done.exit_code, done.stdout) == (status, "")
     assert message in done.stderr
     assert not Path("results").exists()
+
+
+@pytest.mark.parametrize("option", ["--regression", "--classification"])
+def test_the_kind_of_target_is_refused_beside_a_definition(option):
+    done = pepd(f"iris.toml {option} {QUICK}")
+    assert done.exit_code == 2
+    assert f"{option} is for data files" in done.output

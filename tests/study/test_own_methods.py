@@ -137,7 +137,8 @@ def returning(value):
     ("key", "function", "cause"),
     [
         ("pruner", broken, "KeyError: 'no luck'"),
-        ("pruner", returning([0, 3]), "one True or False per pool member"),
+        ("pruner", returning([0, 3]), "per pool member, shape (8,); got shape (2,)"),
+        ("pruner", returning(None), "per pool member, shape (8,); got shape ()"),
         ("pruner", returning(np.arange(8)), "only 0 and 1"),
         ("pruner", returning(np.zeros(8, bool)), "must keep a member"),
         ("pruner", returning(np.ones(8, bool)), "kept 8 members, but max_size is 5"),
@@ -155,6 +156,30 @@ def test_a_faulty_function_fails_its_runs_with_its_name_and_the_cause(tiny, key,
     assert runs["status"].tolist() == ["failed", "ok"]
     assert f"The {key} broken failed" in runs["message"][0]
     assert cause in runs["message"][0]
+
+
+def test_a_problem_that_drops_the_size_limit_is_refused(tiny):
+    def unlimited(pool, **settings):
+        return EnsemblePruningProblem(pool)
+
+    own = Competitor(name="own", algorithm="POSS", problem=unlimited)
+    with pytest.raises(DefinitionError, match="unlimited failed: it must keep max_size"):
+        tiny(tiny.stored(objective={"max_size": 2}), own)
+
+
+class Impossible(EnsemblePruningProblem):
+    def __init__(self, pool, **settings):
+        super().__init__(pool, **settings)
+        self.n_ieq_constr = 1
+
+    def _evaluate(self, X, out, *args, **kwargs):
+        super()._evaluate(X, out, *args, **kwargs)
+        out["G"] = np.ones(len(X))
+
+
+def test_a_problem_that_allows_no_subset_is_named(tiny):
+    own = Competitor(name="own", algorithm="POSSPlus", problem=Impossible)
+    assert "Impossible failed" in tiny(tiny.stored(), own, seeds=1).runs["message"].item()
 
 
 class Faulty(EnsemblePruningProblem):

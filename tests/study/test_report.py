@@ -507,3 +507,11 @@ def test_a_study_that_has_not_begun_gets_a_page():
     results = made_up(datasets(1), ["A", "B"])
     results.runs = results.runs[:0]
     assert "0 of 4 runs finished" in words(dict(report_files(results)))
+
+
+@pytest.mark.usefixtures("_no_figures")
+def test_the_main_table_says_why_a_failed_control_leaves_it_without_marks():
+    results = made_up(datasets(1), ["A", "B", "C"])
+    fail(results, "algorithm == 'A'")
+    table = dict(report_files(results, control="A"))["tables/test-error.tex"].decode()
+    assert "the control, A, finished no run" in table

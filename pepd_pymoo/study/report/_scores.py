@@ -79,6 +79,8 @@ def error_table(sample: Sample, measure: Criterion, control: str) -> ReportTable
             f" {_MARKS_MEAN} {control}, by {' or '.join(sorted(tests))}, which allows for the "
             f"rows that splits share. The level is {ALPHA}, with Holm's correction over the rivals."
         )
+    if control not in sample.algorithms:
+        note = f" Nothing is marked, because the control, {control}, finished no run."
     summary = []
     if not sample.complete.empty:
         summary = [("Mean", _overall_cells(sample, measure))]
