@@ -78,13 +78,13 @@ def _client(scheduler: str | None) -> AbstractContextManager[Any]:
 
 
 def _summary(runs: pd.DataFrame) -> Iterator[str]:
-    """Yield tables of means: one for each yardstick, or for each problem if errors have a unit."""
+    """Yield a table of means for each error and objectives, and each problem if it has a unit."""
     done = runs[runs["status"] == "ok"]
     if done.empty:
         return
     yield f"Problems: {done['problem'].nunique()}   Seeds: {done['seed'].nunique()}"
-    alone = (" on " + done["problem"]).mask(done["error"].isin(SHARES), "")
-    scales = done["error"] + " error" + alone + " and fronts of " + done["judged_on"]
+    on_problem = (" on " + done["problem"]).mask(done["error"].isin(SHARES), "")
+    scales = done["error"] + " error" + on_problem + " and fronts of " + done["judged_on"]
     for scale, alike in done.groupby(scales, sort=False):
         yield printable(f"Means, with {scale}:")
         yield from _means(alike)
@@ -102,8 +102,8 @@ def _means(runs: pd.DataFrame) -> Iterator[str]:
         return f"  {name:{width}}" + "".join(f"{cell:>12}" for cell in cells)
 
     yield line("", ["test error", "size", "hypervolume", "IGD+", "evaluations", "seconds"])
-    for terms, group in runs.groupby(["objective", "budget", "weighted"], sort=False):
-        objective, budget, weighted = terms
+    for conditions, group in runs.groupby(["objective", "budget", "weighted"], sort=False):
+        objective, budget, weighted = conditions
         yield f"Objective: {objective}; budget: {budget}" + ("; weighted vote" if weighted else "")
         for name, means in group.groupby(names, sort=False)[list(_MEANS)].mean().iterrows():
             yield line(name, [form.format(means[column]) for column, form in _MEANS.items()])

@@ -3,26 +3,27 @@
 import sys
 from collections.abc import Iterable, Iterator
 from functools import partial
-from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 from joblib import effective_n_jobs
-from numba.core.dispatcher import Dispatcher
 from tqdm.auto import tqdm
 
 from pepd_pymoo._checks import check_choice, check_count
 from pepd_pymoo.study._competitor import Budget, Competitor
-from pepd_pymoo.study._plan import File, Training, make_plan
+from pepd_pymoo.study._plan import File, PoolSource, Training, make_plan
 from pepd_pymoo.study._record import failed_record
 from pepd_pymoo.study._results import StudyResults, read_study
-from pepd_pymoo.study._run import check_entry, exact_front, run, tried
+from pepd_pymoo.study._run import check_entry, exact_front, run, warmed_up
 from pepd_pymoo.study._workers import Cluster, Cores, Failure, OneWorker, Task, Workers
 from pepd_pymoo.study.fingerprint._values import compiled_functions
 from pepd_pymoo.study.problem import ProblemDefinition, TrainedPools, train_pools
 from pepd_pymoo.study.storage._outputs import REPORT, TABLES, output_files
 from pepd_pymoo.study.storage._pools import pack
 from pepd_pymoo.study.storage._store import Store, open_store
+
+if TYPE_CHECKING:
+    from distributed import Client
 
 
 def compare(
@@ -35,7 +36,7 @@ def compare(
     seconds: float | None = None,
     data_dir: File | None = None,
     n_jobs: int = -1,
-    client: Any = None,
+    client: "Client | None" = None,
     report: bool = True,
     control: str | None = None,
     progress: bool = True,
@@ -79,20 +80,19 @@ def compare(
     """
     if n_jobs != -1:
         check_count("n_jobs, unless -1,", n_jobs)
-    evaluations = None if evaluations is None else check_count("evaluations", evaluations)
+    if evaluations is not None:
+        evaluations = check_count("evaluations", evaluations)
     budget = Budget(evaluations=evaluations, seconds=seconds)
-    competitors = None if algorithms is None else _listed(algorithms)
-    plan = make_plan(_listed(problems), competitors, seeds, budget, data_dir)
-    compiled = compiled_functions(
-        [plan.competitors, [(p.objective, p.pool) for p in plan.problems]]
-    )
+    plan = make_plan(problems, algorithms, seeds, budget, data_dir)
+    if control is not None:
+        check_choice("control", control, [each.name for each in plan.competitors])
+    problem_code = [(each.objective, each.pool) for each in plan.problems]
+    compiled = compiled_functions([plan.competitors, problem_code])
     trainers: Workers = Cores(n_jobs, plan.code) if client is None else Cluster(client, compiled)
     # A competitor that ends its process must not take the study with it.
     is_serial = client is None and effective_n_jobs(n_jobs) == 1
-    is_imported = any(each.is_imported for each in plan.competitors)
+    is_imported = any(each._is_imported for each in plan.competitors)
     runners = OneWorker() if is_serial and is_imported else trainers
-    if control is not None:
-        check_choice("control", control, [each.name for each in plan.competitors])
 
     with open_store(Path(out).absolute(), [*TABLES, REPORT] if report else TABLES) as store:
         due = _unfinished(plan.trainings, store)
@@ -100,43 +100,31 @@ def compare(
             for name, source in plan.contents["settings"]["sources"].items():
                 tqdm.write(f"{name!r}: {source}", sys.stderr)
         if due:
-            _recompile(compiled)
+            # numba froze the globals when it compiled, but the runs' keys hold today's values.
+            for function in compiled:
+                function.recompile()
+            warmed_up.clear()
         _check_first_runs(due, store, trainers, progress)
         store.write_index(plan.contents)
         for pool_key, failure in _train(due, store, trainers, progress):
             message = f"Training failed. {failure.message}"
             for key, (entry, _) in due.pop(pool_key).runs.items():
-                store.write_run(key, failed_record(entry.terms, message))
+                store.write_run(key, failed_record(entry.conditions, message))
         _run(due, store, runners, progress)
         results = read_study(out)
         store.publish(output_files(results, report, control))
     return results
 
 
-def _listed(given: Any) -> list[Any]:
-    single = isinstance(given, str | PathLike | ProblemDefinition | Competitor)
-    return [given] if single or not isinstance(given, Iterable) else list(given)
-
-
 def _unfinished(trainings: dict[str, Training], store: Store) -> dict[str, Training]:
-    def missing(planned: dict[str, Any]) -> dict[str, Any]:
-        return {key: each for key, each in planned.items() if not store.is_finished(key)}
-
-    due = {
-        key: each._replace(runs=missing(each.runs), exact_fronts=missing(each.exact_fronts))
-        for key, each in trainings.items()
-    }
-    return {key: each for key, each in due.items() if each.runs or each.exact_fronts}
-
-
-def _recompile(functions: list[Dispatcher]) -> None:
-    """Make compiled functions read their globals anew, as the runs' keys have.
-
-    numba keeps the values that it found when it compiled them.
-    """
-    for function in functions:
-        function.recompile()
-    tried.clear()
+    """Return the trainings without the runs and exact fronts that the store holds."""
+    due = {}
+    for pool_key, training in trainings.items():
+        runs = {k: each for k, each in training.runs.items() if not store.is_finished(k)}
+        fronts = {k: each for k, each in training.exact_fronts.items() if not store.is_finished(k)}
+        if runs or fronts:
+            due[pool_key] = training._replace(runs=runs, exact_fronts=fronts)
+    return due
 
 
 def _check_first_runs(
@@ -145,7 +133,7 @@ def _check_first_runs(
     """Train each problem's first pool, and refuse any definition that fails on it."""
     firsts = {key: each for key, each in due.items() if each.first_runs.keys() & each.runs}
     for pool_key, failure in _train(firsts, store, workers, progress):
-        with firsts[pool_key].problem.refusing("pool"):
+        with firsts[pool_key].source.problem.refusing("pool"):
             raise ValueError(failure.message.removeprefix("ValueError: "))
     for pool_key, training in firsts.items():
         pools = _stored_pools(pool_key, training, store)
@@ -159,9 +147,9 @@ def _train(
 ) -> list[tuple[str, Failure]]:
     """Store the pools that are missing, and return the keys of those that cannot be trained."""
     tasks: list[Task] = [
-        (key, partial(_packed_pools, training._replace(runs={}, exact_fronts={}, first_runs={})))
+        (key, partial(_packed_pools, training.source))
         for key, training in due.items()
-        if training.problem.pool and not store.has_pools(key)
+        if training.source.problem.pool and not store.has_pools(key)
     ]
     if not tasks:
         return []
@@ -176,15 +164,13 @@ def _train(
 
 
 def _stored_pools(key: str, training: Training, store: Store) -> TrainedPools:
-    return store.read_pools(key) if training.problem.pool else _pools(training)
+    """Read trained pools from the store. Stored predictions need only be split."""
+    source = training.source
+    return store.read_pools(key) if source.problem.pool else train_pools(*source)
 
 
-def _pools(training: Training) -> TrainedPools:
-    return train_pools(training.problem, training.dataset, training.seed, training.fold)
-
-
-def _packed_pools(training: Training) -> bytes:
-    return pack(_pools(training))
+def _packed_pools(source: PoolSource) -> bytes:
+    return pack(train_pools(*source))
 
 
 def _run(due: dict[str, Training], store: Store, workers: Workers, progress: bool) -> None:
@@ -203,7 +189,7 @@ def _run(due: dict[str, Training], store: Store, workers: Workers, progress: boo
     with tqdm(desc="Runs", total=len(entries), unit="run", disable=not progress) as bar:
         for key, outcome in workers.run(tasks()):
             if isinstance(outcome, Failure):
-                terms = entries[key].terms if key in entries else {}
-                outcome = failed_record(terms, outcome.message)
+                conditions = entries[key].conditions if key in entries else {}
+                outcome = failed_record(conditions, outcome.message)
             store.write_run(key, outcome)
-            bar.update(key in entries)
+            bar.update(key in entries)  # Exact fronts are not counted.

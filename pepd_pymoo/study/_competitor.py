@@ -15,7 +15,7 @@ from pepd_pymoo._compile._calls import name_of
 from pepd_pymoo._import_path import import_object, is_import_path
 from pepd_pymoo.algorithms import POSS, SEARCHES, binary_operators
 from pepd_pymoo.baselines import BASELINES
-from pepd_pymoo.study._definition import Definition, imported, read_definition
+from pepd_pymoo.study._definition import UNLESS_A_PATH, Definition, imported, read_definition
 from pepd_pymoo.study.fingerprint._sources import FOUNDATION, digest_sources
 from pepd_pymoo.study.fingerprint._values import described, fingerprint
 from pepd_pymoo.study.problem._problem import Overrides
@@ -23,7 +23,6 @@ from pepd_pymoo.study.problem._problem import Overrides
 PAPER_MU = {"PEP": 1.0, "PEPD": 0.5}  # Both are POSS on g and size.
 _SET_BY_THE_STUDY = ("seed", "termination", "max_size", "callback")
 _IMPORTABLE = ("algorithm", "pruner", "problem", "pick")
-_UNLESS_A_PATH = 'unless it is "module:name" or "file.py:name", it'
 
 
 class Budget(Definition):
@@ -98,7 +97,7 @@ class Competitor(Definition):
     problem: Any = None
     pick: Any = None
 
-    _is_imported: bool = False
+    _is_imported: bool = False  # whether any of its code was given by import path
 
     @field_validator("name")
     @classmethod
@@ -109,25 +108,25 @@ class Competitor(Definition):
 
     @field_validator("algorithm")
     @classmethod
-    def _is_an_algorithm(cls, given: Any) -> Any:
+    def _is_an_algorithm(cls, given: object) -> object:
         if isinstance(given, str) and not is_import_path(given):
             names = {name.lower(): name for name in (*PAPER_MU, *SEARCHES, *BASELINES)}
             given = names.get(given.lower(), given)
-            check_choice(_UNLESS_A_PATH, given, list(names.values()))
+            check_choice(UNLESS_A_PATH, given, list(names.values()))
         elif not (isinstance(given, str | Algorithm | None) or callable(given)):
             raise ValueError("must be a name, a pymoo algorithm or a function that makes one")
         return given
 
     @field_validator("pruner", "problem")
     @classmethod
-    def _is_code(cls, given: Any) -> Any:
+    def _is_code(cls, given: object) -> object:
         if not (given is None or callable(given) or is_import_path(given)):
-            raise ValueError(f"{_UNLESS_A_PATH} must be a function or a class; got {given!r}.")
+            raise ValueError(f"{UNLESS_A_PATH} must be a function or a class; got {given!r}.")
         return given
 
     @field_validator("pick")
     @classmethod
-    def _read_pick(cls, given: Any, info: ValidationInfo) -> Any:
+    def _read_pick(cls, given: object, info: ValidationInfo) -> object:
         if isinstance(given, list | tuple) and given:
             return [imported(each, info) for each in given]
         if not (given is None or callable(given) or is_import_path(given)):
@@ -163,7 +162,7 @@ class Competitor(Definition):
 
     @property
     def method(self) -> Any:
-        """The pruner, or else the algorithm or what makes it. Our names are looked up."""
+        """The pruner function, or the algorithm as an object, a class or a function."""
         if not isinstance(self.algorithm, str) or is_import_path(self.algorithm):
             return self.pruner or self.algorithm
         return POSS if self.paper_mu else {**SEARCHES, **BASELINES}[self.algorithm]
@@ -187,15 +186,11 @@ class Competitor(Definition):
         return self.algorithm in [*PAPER_MU, *SEARCHES, *BASELINES]
 
     @property
-    def is_imported(self) -> bool:
-        return self._is_imported
-
-    @property
     def takes_budget(self) -> bool:
         return not self.is_pruner or "termination" in inspect.signature(self.method).parameters
 
     def with_budget(self, budget: Budget) -> Self:
-        """Return the competitor under a common budget, which no limit of its own cuts short."""
+        """Return the competitor with this budget, in place of its own and of `iterations`."""
         if not self.takes_budget:
             return self
         settings = dict(self.settings)
@@ -204,10 +199,12 @@ class Competitor(Definition):
         return self.model_copy(update={"budget": budget, "settings": settings})
 
     def imported(self, folder: Path) -> Self:
-        """Return the competitor with what its import paths name, which workers can be sent."""
-        paths = {key: path for key in _IMPORTABLE if is_import_path(path := getattr(self, key))}
+        """Return the competitor with objects for its import paths, so workers need no files."""
         found = {}
-        for key, path in paths.items():
+        for key in _IMPORTABLE:
+            path = getattr(self, key)
+            if not is_import_path(path):
+                continue
             with self.refusing(key):
                 found[key] = import_object(path, folder)
                 is_algorithm = key == "algorithm" and isinstance(found[key], Algorithm)
@@ -227,8 +224,8 @@ class Competitor(Definition):
             raise TypeError(f"expected a pymoo algorithm; got {type(search).__name__}.")
         if search.problem is not None:
             raise ValueError("this algorithm is already set up. Give a new one.")
-        start = getattr(getattr(search, "initialization", None), "sampling", None)
-        if type(start) is FloatRandomSampling:
+        initialization = getattr(search, "initialization", None)
+        if type(getattr(initialization, "sampling", None)) is FloatRandomSampling:
             raise ValueError("it searches real numbers, not bits. Give it binary_operators.")
         return copy.deepcopy(search)
 
@@ -251,7 +248,9 @@ class Competitor(Definition):
         return "algorithm" if self.pruner is None else "pruner"
 
     def _check_pruner(self) -> None:
-        keywords = ["max_size", "seed", *self.settings, *["termination"] * self.takes_budget]
+        keywords = ["max_size", "seed", *self.settings]
+        if self.takes_budget:
+            keywords.append("termination")
         try:
             inspect.signature(self.method).bind("pool", **dict.fromkeys(keywords))
         except TypeError as error:
@@ -267,7 +266,7 @@ class Competitor(Definition):
             check_keywords(self.method_name, self.settings, sorted(known - {"self", "kwargs"}))
         self.new_search()
 
-    def described(self) -> dict[str, Any]:
+    def described(self) -> dict[str, object]:
         """Return the definition as JSON, with a digest in place of whatever is code."""
         return {
             "name": self.name,

@@ -3,8 +3,7 @@
 from pepd_pymoo.study._competitor import Budget, Competitor
 from pepd_pymoo.study.problem._problem import Overrides
 
-EVALUATIONS = 100_000
-_SEARCHES = {"POSS (PEP)": "PEP", "POSSPlus": "POSSPlus", "NSGA-II": "nsga2", "SPEA2": "spea2"}
+_BUDGET = Budget(evaluations=100_000)
 _BASELINES = {
     "Full ensemble": "full",
     "Best single": "best_single",
@@ -30,25 +29,22 @@ def default_competitors(*, regression: bool = False) -> list[Competitor]:
     >>> [each.name for each in default_competitors()][:4]
     ['POSS (PEP)', 'POSSPlus', 'NSGA-II', 'SPEA2']
     """
-    budget = Budget(evaluations=EVALUATIONS)
+    diversity = None if regression else "disagreement"
     searches = [
-        Competitor(name=name, algorithm=algorithm, budget=budget)
-        for name, algorithm in _SEARCHES.items()
+        _search("POSS (PEP)", "PEP"),
+        _search("POSSPlus", "POSSPlus"),
+        _search("NSGA-II", "nsga2"),
+        _search("SPEA2", "spea2"),
+        _search("POSS (PEPD, mu=0.5)", "PEPD", diversity=diversity),
     ]
-    diverse = Overrides(diversity=None if regression else "disagreement")
-    pepd = Competitor(
-        name="POSS (PEPD, mu=0.5)", algorithm="PEPD", budget=budget, objective=diverse
-    )
-    baselines = [
-        Competitor(name=name, algorithm=each)
-        for name, each in _BASELINES.items()
-        if not (regression and each in _NEED_VOTES)
-    ]
-    faithful = Overrides(mu=0.5, error="brier", diversity="fidelity")
-    recommended = Competitor(
-        name="POSSPlus (Brier and fidelity)",
-        algorithm="POSSPlus",
-        budget=budget,
-        objective=faithful,
-    )
-    return [*searches, pepd, *([] if regression else [recommended]), *baselines]
+    baselines = [Competitor(name=name, algorithm=each) for name, each in _BASELINES.items()]
+    if regression:
+        return searches + [each for each in baselines if each.algorithm not in _NEED_VOTES]
+    name = "POSSPlus (Brier and fidelity)"
+    recommended = _search(name, "POSSPlus", mu=0.5, error="brier", diversity="fidelity")
+    return [*searches, recommended, *baselines]
+
+
+def _search(name: str, algorithm: str, **objective: str | float | None) -> Competitor:
+    stated = Overrides.model_validate(objective)
+    return Competitor(name=name, algorithm=algorithm, budget=_BUDGET, objective=stated)

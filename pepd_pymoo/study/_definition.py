@@ -1,7 +1,7 @@
 """Definitions: settings that come from a TOML file, and refusals that name its file and key."""
 
 import tomllib
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
@@ -24,6 +24,8 @@ from pepd_pymoo._compile._calls import name_of
 from pepd_pymoo._import_path import import_object, is_import_path
 from pepd_pymoo.study.fingerprint._values import described
 
+UNLESS_A_PATH = 'unless it is "module:name" or "file.py:name", it'
+
 
 class DefinitionError(ValueError):
     """A definition cannot be used. The message gives the file, the key and the cause."""
@@ -38,10 +40,10 @@ class Definition(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _check_keys(cls, table: Any) -> Any:
-        # Pydantic would refuse the key too, but without naming the right ones.
-        for key in table if isinstance(table, dict) else ():
-            check_choice("a key", key, [f.alias or name for name, f in cls.model_fields.items()])
+    def _check_keys(cls, table: object) -> object:
+        if isinstance(table, dict):
+            for key in table:  # Pydantic would refuse it too, but without naming the right ones.
+                check_choice("a key", key, cls.model_fields)
         return table
 
     @contextmanager
@@ -55,7 +57,7 @@ class Definition(BaseModel):
 
 
 @contextmanager
-def naming(function: object, role: str = "The problem") -> Iterator[None]:
+def named_in_errors(function: object, role: str = "The problem") -> Iterator[None]:
     """Name the user's function or class in any failure."""
     try:
         yield
@@ -69,43 +71,37 @@ def describe_error(error: BaseException) -> str:
 
 
 def _cause(error: BaseException) -> str:
-    """Likewise, without the two types whose messages speak for themselves."""
+    """Describe an error, but leave out the types ValueError and TypeError, which say little."""
     text = describe_error(error)
     return text.partition(": ")[2] if isinstance(error, ValueError | TypeError) else text
 
 
 def beside_definition(file: Path, info: ValidationInfo) -> Path:
-    return ((info.context or {}).get("folder", Path()) / file.expanduser()).absolute()
+    """Resolve a path from the TOML file's folder, or from the working folder without one."""
+    folder = info.context["folder"] if info.context else Path()
+    return (folder / file.expanduser()).absolute()
 
 
 D = TypeVar("D", bound=Definition)
-File = Annotated[Path, Field(strict=False), AfterValidator(beside_definition)]
+RelativePath = Annotated[Path, Field(strict=False), AfterValidator(beside_definition)]
 Listed = BeforeValidator(lambda given: list(given) if isinstance(given, tuple) else given)
 Described = PlainSerializer(described, when_used="json")
 
 
-def one_of(choices: Collection[str]) -> AfterValidator:
-    """Return the annotation for a text that must be among `choices`."""
-
-    def check(value: str) -> str:
-        check_choice("it", value, choices)
-        return value
-
-    return AfterValidator(check)
-
-
-def imported(value: Any, info: ValidationInfo) -> Any:
+def imported(value: object, info: ValidationInfo) -> object:
     """Return what an import path stands for, and any other value as it is."""
-    return import_object(value, beside_definition(Path(), info)) if is_import_path(value) else value
+    if isinstance(value, str) and is_import_path(value):
+        return import_object(value, beside_definition(Path(), info))
+    return value
 
 
 def named_or_own(choices: Collection[str]) -> tuple[BeforeValidator, PlainSerializer]:
-    """Return the annotations for one of `choices`, or an object, which a text may import."""
+    """Return the annotations for a name in `choices`, or a user's object or its import path."""
 
-    def find(value: Any, info: ValidationInfo) -> Any:
+    def find(value: object, info: ValidationInfo) -> object:
         found = imported(value, info)
         if found is value and isinstance(value, str | int | float | list | dict):
-            check_choice('unless it is "module:name" or "file.py:name", it', value, choices)
+            check_choice(UNLESS_A_PATH, value, choices)
         return found
 
     return BeforeValidator(find), Described
@@ -125,8 +121,7 @@ def read_definition(path: str | PathLike[str], cls: type[D]) -> D:
         raise DefinitionError(f"{path}: this is not UTF-8 text. Save it as UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
         raise DefinitionError(f"{path}: this is not valid TOML. {error}.") from None
-    if "name" in cls.model_fields:
-        table.setdefault("name", path.stem)
+    table.setdefault("name", path.stem)
     try:
         definition = cls.model_validate(table, context={"folder": path.parent})
     except ValidationError as error:
@@ -136,7 +131,7 @@ def read_definition(path: str | PathLike[str], cls: type[D]) -> D:
     return definition
 
 
-def _describe(path: Path, fault: Any) -> str:
+def _describe(path: Path, fault: Mapping[str, Any]) -> str:
     if fault["type"] == "value_error":
         problem = str(fault["ctx"]["error"])
     elif fault["type"] == "missing":

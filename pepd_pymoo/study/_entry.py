@@ -1,13 +1,14 @@
 """What a competitor minimises on a problem, and what it is judged on there."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple, TypeAlias
 
-from pepd_pymoo._compile import _calls
+from pepd_pymoo._compile._calls import name_of
 from pepd_pymoo.objectives import ERRORS, MEASURES
 from pepd_pymoo.objectives._settings import MeasureLike, diversity_of, error_of, name_objectives
 from pepd_pymoo.problems import EnsemblePruningProblem
 from pepd_pymoo.study._competitor import PAPER_MU, Competitor
-from pepd_pymoo.study._definition import naming
+from pepd_pymoo.study._definition import named_in_errors
 from pepd_pymoo.study._format import OWN_RULE, Record, further_columns, key_of, unused_column
 from pepd_pymoo.study.fingerprint._values import described
 from pepd_pymoo.study.problem import ProblemDefinition, TrainedPools
@@ -18,46 +19,46 @@ Settings: TypeAlias = dict[str, Any]  # keywords of EnsemblePruningProblem
 class Entry(NamedTuple):
     """A competitor on one problem."""
 
-    key: str  # stands for all that follows
+    key: str  # a digest of the other fields
     competitor: Competitor
-    minimised: Settings
-    judged: Settings
+    minimised: Settings  # of the problem that it searches
+    judged: Settings  # of the problem that scores its subsets afterwards
     minimised_as_judged: bool
     own_measures: dict[str, MeasureLike]  # the competitor's, by their columns
 
     @property
-    def terms(self) -> Record:
-        """What the tables say that the competitor was given."""
+    def conditions(self) -> Record:
+        """The columns of runs.csv that are known before the run."""
         return {
             "objective": OWN_RULE if self.competitor.is_pruner else self._objective_text(),
             "budget": str(self.competitor.budget),
-            "error": name_of(self.judged["error"]),
+            "error": measure_name(self.judged["error"]),
             "judged_on": _listed_objectives(self.judged),
             "minimised_as_judged": self.minimised_as_judged,
         }
 
     def _objective_text(self) -> str:
         mu = self.minimised["mu"]
-        error = name_of(self.minimised["error"])
-        diversity = name_of(self.minimised["diversity"])
+        error = measure_name(self.minimised["error"])
+        diversity = measure_name(self.minimised["diversity"])
         g = error if mu == 1 else f"{mu:g} {error} + {1 - mu:g} {diversity}"
-        spelt = {"g": g, "error": error, "diversity": diversity}
+        spelt_out = {"g": g, "error": error, "diversity": diversity}
         objectives = name_objectives(self.minimised["objectives"], None)
-        names = [spelt.get(name, name) for name in objectives]
+        names = [spelt_out.get(name, name) for name in objectives]
         text = ", ".join(names[:1] if names[1:] == ["size"] else names)
         if self.minimised.get("weights"):
             text += " at fitted weights"
         if self.competitor.problem:
-            text += f" in {_calls.name_of(self.competitor.problem)}"
+            text += f" in {name_of(self.competitor.problem)}"
         return text
 
 
 def problem_settings(problem: ProblemDefinition, regression: bool) -> Settings:
     """Return a problem's objective, with all that it leaves open filled in."""
     given = problem.objective
-    names_g = given.diversity is not None if given.mu is None else given.mu < 1
+    uses_g = given.diversity is not None if given.mu is None else given.mu < 1
     filled = dict(given)
-    filled["objectives"] = given.objectives or ["g" if names_g else "error", _amount(filled)]
+    filled["objectives"] = given.objectives or ["g" if uses_g else "error", _size_or_cost(filled)]
     filled["mu"] = PAPER_MU["PEPD"] if given.mu is None else given.mu
     filled["error"] = given.error or error_of(None, regression).name
     filled["diversity"] = given.diversity or diversity_of(None, regression).name
@@ -66,8 +67,8 @@ def problem_settings(problem: ProblemDefinition, regression: bool) -> Settings:
 
 def new_entry(competitor: Competitor, description: Record, problem: Settings) -> Entry:
     minimised = _minimised(competitor, problem)
-    # A subset is judged at the weights that its finder gave it.
-    weights = None if competitor.is_pruner else minimised.get("weights")
+    # A search's subsets are judged at fitted weights if it used them. A pruner brings its own.
+    weights = minimised.get("weights")
     judged = _without_unused(problem | {"weights": weights}, problem["objectives"])
 
     as_json = described([minimised, judged])
@@ -77,21 +78,21 @@ def new_entry(competitor: Competitor, description: Record, problem: Settings) ->
         competitor=competitor,
         minimised=minimised,
         judged=judged,
-        minimised_as_judged=is_plain_search and _meaning(as_json[0]) == _meaning(as_json[1]),
+        minimised_as_judged=is_plain_search and _comparable(as_json[0]) == _comparable(as_json[1]),
         own_measures=_own_measures(competitor, judged),
     )
 
 
 def new_problem(
-    settings: Settings, pools: TrainedPools, make: Any = None
+    settings: Settings, pools: TrainedPools, make: Callable[..., object] | None = None
 ) -> EnsemblePruningProblem:
-    """Return the problem on the validation rows, by default not of a class of the user's."""
+    """Return the problem on the validation rows. `make` is the user's class, if there is one."""
     keywords: Settings = settings | {"n_jobs": 1}  # One thread keeps time budgets fair.
     if settings["costs"] == "bytes":
         keywords["costs"] = pools.member_bytes
     if make is None:
         return EnsemblePruningProblem(pools.validation, **keywords)
-    with naming(make):
+    with named_in_errors(make):
         problem = make(pools.validation, **keywords)
         if not isinstance(problem, EnsemblePruningProblem) or problem.names != pools.test.names:
             raise TypeError("it must give an EnsemblePruningProblem on all of the pool's members.")
@@ -100,8 +101,8 @@ def new_problem(
     return problem
 
 
-def name_of(measure: MeasureLike | None) -> str:
-    """Return a measure's name. A user's function never passes for one of ours."""
+def measure_name(measure: MeasureLike | None) -> str:
+    """Return a measure's name, after "own" if a user's function has a built-in's name."""
     if isinstance(measure, str | None):
         return measure or ""
     name = error_of(measure, None).name
@@ -111,7 +112,7 @@ def name_of(measure: MeasureLike | None) -> str:
 def _minimised(competitor: Competitor, problem: Settings) -> Settings:
     """Return the problem's settings with the competitor's, none of which may go unused."""
     stated = {name: value for name, value in competitor.objective if value is not None}
-    g_and_size = ["g", _amount(problem)]
+    g_and_size = ["g", _size_or_cost(problem)]
     settings = problem | stated
     if competitor.is_pruner:
         settings["weights"] = None
@@ -127,7 +128,9 @@ def _minimised(competitor: Competitor, problem: Settings) -> Settings:
     if isinstance(competitor.pick, list):
         scores += competitor.pick
     if callable(competitor.pick) or competitor.problem:  # which may read any score
-        scores += ["error", "diversity", *(["g"] if "mu" in stated else [])]
+        scores += ["error", "diversity"]
+        if "mu" in stated:
+            scores.append("g")
     if unused := _unused(stated, settings, scores):
         raise ValueError(f"{unused[0]} would play no part in what this competitor minimises.")
     return _without_unused(settings, scores)
@@ -138,7 +141,7 @@ def _unused(stated: Settings, settings: Settings, scores: list[MeasureLike]) -> 
     used = {each for each in scores if isinstance(each, str)}
     if "g" in scores:
         used |= {"mu", "error"}
-        # A sweep over mu may end at 1, so a stated mu excuses the measure.
+        # A sweep over mu may end at 1 with its diversity still stated, which is no mistake.
         if settings["mu"] < 1 or "mu" in stated:
             used.add("diversity")
     if stated.get("mu") == 1:
@@ -161,13 +164,13 @@ def _without_unused(settings: Settings, scores: list[MeasureLike]) -> Settings:
     return plain
 
 
-def _meaning(settings: Record) -> set[object]:
-    """Return the objectives of settings in JSON, in a form that is equal if they are."""
+def _comparable(settings: Record) -> set[object]:
+    """Spell out the objectives, so that "g" at mu = 1 equals "error", and so on."""
     error = settings["error"]
     diversity = settings["diversity"]
     g = error if settings["mu"] == 1 else (settings["mu"], error, diversity)
-    spelt = {"g": g, "error": error, "diversity": diversity}
-    return {spelt.get(name, name) for name in settings["objectives"]}
+    spelt_out = {"g": g, "error": error, "diversity": diversity}
+    return {spelt_out.get(name, name) for name in settings["objectives"]}
 
 
 def _own_measures(competitor: Competitor, judged: Settings) -> dict[str, MeasureLike]:
@@ -183,7 +186,7 @@ def _own_measures(competitor: Competitor, judged: Settings) -> dict[str, Measure
     columns: dict[str, MeasureLike] = {}
     for measure in measures:
         if not isinstance(measure, str | None) and described(measure) not in reported:
-            columns[unused_column(name_of(measure), [*taken, *columns])] = measure
+            columns[unused_column(measure_name(measure), [*taken, *columns])] = measure
             reported.append(described(measure))
     return columns
 
@@ -192,5 +195,5 @@ def _listed_objectives(settings: Settings) -> str:
     return ", ".join(name_objectives(settings["objectives"], None))
 
 
-def _amount(settings: Settings) -> str:
+def _size_or_cost(settings: Settings) -> str:
     return "size" if settings["costs"] is None else "cost"

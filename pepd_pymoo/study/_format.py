@@ -1,4 +1,4 @@
-"""The stored form of a study. Every later release must read it: see docs/guide/studies.md."""
+"""The stored form of a study. Every later release must read it, as the manual promises."""
 
 import hashlib
 import json
@@ -15,29 +15,27 @@ INDEX = "store/study.json"
 OWN_RULE = "own rule"  # the objective of a baseline
 # The errors that lie in [0, 1] on any data, so that means over problems make sense.
 SHARES = tuple(name for name, row in ERRORS.items() if row.fitting and row.fitting.worst == 1)
-EXACT, BEST_KNOWN = "exact", "best known"
+EXACT = "exact"
+BEST_KNOWN = "best known"
 
 LABEL_COLUMNS = ("problem", "dataset", "pool", "algorithm", "seed", "fold")
 TEXT_COLUMNS = ("status", "message", "objective", "budget")
+_SCORES = ("size", "g", "validation_error", "test_error")
+_OPTIONAL_SCORES = ("cost", "diversity", "margin")
 NUMBER_COLUMNS = (
     "n_eval",
     "seconds",
     "train_seconds",
     "n_members",
     "max_size",
-    "size",
-    "g",
-    "validation_error",
-    "test_error",
+    *_SCORES,
     "entropy",
     "test_entropy",
     "hypervolume",
     "test_hypervolume",
     "igd_plus",
     "pool_test_error",
-    "cost",
-    "diversity",
-    "margin",
+    *_OPTIONAL_SCORES,
 )
 JUDGING_COLUMNS = (
     "error",
@@ -48,20 +46,9 @@ JUDGING_COLUMNS = (
     "minimised_as_judged",
 )
 RUN_COLUMNS = LABEL_COLUMNS + TEXT_COLUMNS + NUMBER_COLUMNS + JUDGING_COLUMNS
-FRONT_COLUMNS = (
-    "size",
-    "g",
-    "validation_error",
-    "test_error",
-    "chosen",
-    "members",
-    "weights",
-    "cost",
-    "diversity",
-    "margin",
-)
+FRONT_COLUMNS = (*_SCORES, "chosen", "members", "weights", *_OPTIONAL_SCORES)
 TRACE_COLUMNS = ("n_eval", "seconds", "hypervolume")
-_OTHER_KEYS = ("points", "penalties", "own_measures", "key", "x", "split")
+_OTHER_KEYS = ("points", "penalties", "own_measures", "key", "x", "split")  # used in passing
 
 Record = dict[str, Any]
 
@@ -74,7 +61,7 @@ class DamagedError(ValueError):
 
 
 def further_columns(judged_on: str) -> dict[str, str]:
-    """Return the column of each objective that is a measure itself, and not a role such as g."""
+    """Return a column for each objective that names a measure, such as "brier" but not "g"."""
     return {name: unused_column(name) for name in judged_on.split(", ") if name not in OBJECTIVES}
 
 
@@ -85,7 +72,7 @@ def unused_column(name: str, taken: Collection[str] = ()) -> str:
     return name
 
 
-def key_of(*parts: Any) -> str:
+def key_of(*parts: object) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:32]
 
 
@@ -138,7 +125,7 @@ def read_run(path: Path) -> Record:
 
 
 def _reads_as_judged(summary: Record) -> bool:
-    """Tell from the objective's text whether a run that does not say so minimised as judged."""
+    """Work out `minimised_as_judged`, which early runs lack, from their objective's text."""
     patterns = {"error": re.escape(summary["error"]), "g": r".+ \+ .+", "diversity": "[^,]+"}
     names = summary["judged_on"].split(", ")
     names = names[:1] if names[1:] == ["size"] else names

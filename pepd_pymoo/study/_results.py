@@ -3,10 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from itertools import groupby
 from os import PathLike
 from pathlib import Path
-from typing import Any
 
 import moocore
 import numpy as np
@@ -44,7 +42,7 @@ class StudyResults:
 
     def __init__(self, folder: Path, index: Record) -> None:
         self.folder = folder
-        self.settings: dict[str, Any] = index["settings"]
+        self.settings: Record = index["settings"]
         self._planned: list[Record] = index["runs"]
         self._exact = {
             (*_split(each), each["weighted"]): each["key"] for each in index["exact_fronts"]
@@ -54,19 +52,8 @@ class StudyResults:
     def runs(self) -> pd.DataFrame:
         """A row per run, by problem, algorithm, seed and fold. A failed run has NaN for scores."""
         rows = []
-        for _, records in groupby(self.records(), lambda each: each[0]["problem"]):
-            splits = defaultdict(list)
-            for labels, record in records:
-                row = {"weighted": False} | labels | record["summary"]
-                rows.append(row)
-                if row["status"] == "ok":
-                    row["points"] = record["points"]
-                    self._add_diversity(row)
-                    splits[_split(labels)].append(row)
-            for runs in splits.values():
-                self._add_igd_plus(runs)
-                for row in runs:
-                    del row["points"]
+        for problem in self.settings["problems"]:
+            rows += self._rows(problem)
         table = pd.DataFrame(rows, columns=[*RUN_COLUMNS, *_further(rows)])
         for column in NUMBER_COLUMNS:
             table[column] = pd.to_numeric(table[column])
@@ -89,7 +76,7 @@ class StudyResults:
         return table.assign(members=table["members"].map(tuple))
 
     def traces(self, problem: str) -> pd.DataFrame:
-        """Return the course of each run: algorithm, seed, fold, n_eval, seconds and hypervolume."""
+        """Return each run's progress: algorithm, seed, fold, n_eval, seconds and hypervolume."""
         return self._table(problem, "trace", TRACE_COLUMNS)
 
     def _table(self, problem: str, part: str, columns: tuple[str, ...]) -> pd.DataFrame:
@@ -102,40 +89,55 @@ class StudyResults:
     def records(self, problem: str | None = None) -> Iterator[tuple[Record, Record]]:
         """Yield the labels and the stored record of each finished run, one at a time."""
         for labels in self._planned:
-            path = run_path(self.folder, labels["key"])
-            if problem in (None, labels["problem"]) and path.exists():
-                yield labels, read_run(path)
+            if problem in (None, labels["problem"]):
+                path = run_path(self.folder, labels["key"])
+                if path.exists():
+                    yield labels, read_run(path)
 
-    def _add_diversity(self, run: Record) -> None:
+    def _rows(self, problem: Record) -> list[Record]:
+        """Return one problem's rows of `runs`, with the columns that depend on other runs."""
+        rows = []
+        by_split = defaultdict(list)
+        for labels, record in self.records(problem["name"]):
+            row = {"weighted": False} | labels | record["summary"]
+            rows.append(row)
+            if row["status"] == "ok":
+                self._add_diversity(row, problem)
+                by_split[_split(labels)].append((row, record["points"]))
+        for runs in by_split.values():
+            self._add_igd_plus(runs)
+        return rows
+
+    def _add_diversity(self, run: Record, problem: Record) -> None:
         """Use the problem's measure, else the first that a competitor names, else the default."""
         penalties = run.pop("penalties", {})  # Earlier releases stored none.
         if "diversity_measure" in run:  # the problem's own function
             return
-        users = [each for each in self.settings["problems"] if each["name"] == run["problem"]]
+        definitions = [problem]
         if "diversity" not in run:  # Otherwise it is one of the problem's objectives.
-            users += self.settings["algorithms"]
-        named = [each["objective"].get("diversity") for each in users]
+            definitions += self.settings["algorithms"]
+        named = [each["objective"].get("diversity") for each in definitions]
         if penalties:
             name = next(name for name in (*named, *penalties) if name in penalties)
             run |= {"diversity_measure": name, "diversity": run.get("diversity", penalties[name])}
         elif "diversity" in run:
             run["diversity_measure"] = named[0] or "default measure"
 
-    def _add_igd_plus(self, runs: list[Record]) -> None:
-        """Score the runs of one split. A best known front depends on all, so it is not stored."""
-        for weighted in {run["weighted"] for run in runs}:
-            known = [
-                point for run in runs if weighted >= run["weighted"] for point in run["points"]
-            ]
-            exact = self._exact_points(runs[0], weighted)
-            points = np.array(exact or known + self._exact_points(runs[0], False))
-            if not points.size:
+    def _add_igd_plus(self, runs: list[tuple[Record, list[list[float]]]]) -> None:
+        """Score one split's runs, given with their points. A best known front depends on all."""
+        first = runs[0][0]
+        for weighted in {run["weighted"] for run, _ in runs}:
+            exact = self._exact_points(first, weighted)
+            # Unweighted votes are not measured against weighted ones.
+            known = [p for run, points in runs if weighted or not run["weighted"] for p in points]
+            candidates = np.array(exact or known + self._exact_points(first, False))
+            if not candidates.size:
                 continue
-            reference = points[moocore.is_nondominated(points)]
-            for run in runs:
+            reference = candidates[moocore.is_nondominated(candidates)]
+            for run, points in runs:
                 if run["weighted"] == weighted:
                     run["igd_reference"] = EXACT if exact else BEST_KNOWN
-                    run["igd_plus"] = igd_plus(run["points"], reference)
+                    run["igd_plus"] = igd_plus(points, reference)
 
     def _exact_points(self, run: Record, weighted: bool) -> list[list[float]]:
         key = self._exact.get((*_split(run), weighted))

@@ -21,7 +21,7 @@ from pepd_pymoo.baselines import Pruning, full
 from pepd_pymoo.objectives._settings import MeasureLike
 from pepd_pymoo.problems import EnsemblePruningProblem, Front, front_of
 from pepd_pymoo.study._competitor import Competitor
-from pepd_pymoo.study._definition import naming
+from pepd_pymoo.study._definition import named_in_errors
 
 TRACE_STEP = 1.4  # a trace keeps one point each time the evaluations grow by this factor
 IDLE_GENERATIONS = 100  # without an evaluation, after which a search counts as finished
@@ -65,7 +65,9 @@ class _StudyCallback(Trace):
 
 
 def find(competitor: Competitor, problem: EnsemblePruningProblem, seed: int) -> Found:
-    found = (_prune if competitor.is_pruner else _search)(competitor, problem, seed)
+    """Run a competitor, and choose one subset from its front."""
+    method = _prune if competitor.is_pruner else _search
+    found = method(competitor, problem, seed)
     if competitor.pick is None:
         return found
     return found._replace(chosen=pick(found.front, problem, competitor.pick))
@@ -109,7 +111,7 @@ def pick(
     if isinstance(by, list):
         scores = {str(place): score(allowed, problem, each) for place, each in enumerate(by)}
         return int(rows[replace(allowed, scores=allowed.scores | scores).pick(list(scores))])
-    with naming(by, "The pick"):
+    with named_in_errors(by, "The pick"):
         row = by(allowed)
         if isinstance(row, bool) or not isinstance(row, Integral):
             raise TypeError(f"it must return the number of a row; got {type(row).__name__}.")
@@ -126,11 +128,15 @@ def score(front: Front, problem: EnsemblePruningProblem, measure: MeasureLike) -
 
 
 def _search(competitor: Competitor, problem: EnsemblePruningProblem, seed: int) -> Found:
-    with naming(competitor.problem, "The search on") if competitor.problem else nullcontext():
+    with (
+        named_in_errors(competitor.problem, "The search on")
+        if competitor.problem
+        else nullcontext()
+    ):
         result, trace = run_search(competitor, problem, seed)
         front = front_of(result)
     n_eval = int(result.algorithm.evaluator.n_eval)
-    stages = {
+    stages = {  # The last snapshot of each step stays.
         int(math.log(max(spent, 1), TRACE_STEP)): Stage(int(spent), seconds, masks)
         for (spent, seconds, _), masks in zip(trace.snapshots, trace.masks, strict=True)
         if spent < n_eval and len(masks)
@@ -140,7 +146,7 @@ def _search(competitor: Competitor, problem: EnsemblePruningProblem, seed: int) 
 
 
 def _prune(competitor: Competitor, problem: EnsemblePruningProblem, seed: int) -> Found:
-    with naming(competitor.method, "The pruner"):
+    with named_in_errors(competitor.method, "The pruner"):
         began = time.perf_counter()
         returned = run_pruner(competitor, problem, seed)
         seconds = time.perf_counter() - began

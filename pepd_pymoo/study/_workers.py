@@ -1,4 +1,7 @@
-"""Where tasks run: in this process, on this machine's cores, or on a Dask cluster."""
+"""Where tasks run: in this process, on this machine's cores, or on a Dask cluster.
+
+Each `run` yields a task's key and outcome as it ends, and holds only a few tasks at a time.
+"""
 
 import os
 import threading
@@ -6,7 +9,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor
 from itertools import islice
-from typing import Any, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 import joblib
@@ -17,7 +20,11 @@ from pepd_pymoo.study._definition import describe_error
 from pepd_pymoo.study.fingerprint._sources import digest_own_sources
 from pepd_pymoo.study.fingerprint._values import fingerprint
 
-Task = tuple[str, Callable[[], Any]]
+if TYPE_CHECKING:
+    from distributed import Client
+
+Task = tuple[str, Callable[[], object]]
+Outcome = tuple[str, Any]  # a task's key, and its result or a Failure
 
 # The fingerprint that each compiled function had when it first went to a cluster.
 _as_sent: WeakKeyDictionary[Dispatcher, str] = WeakKeyDictionary()
@@ -29,12 +36,7 @@ class Failure(NamedTuple):
     message: str
 
 
-class Workers(Protocol):
-    def run(self, tasks: Iterable[Task]) -> Iterator[tuple[str, Any]]:
-        """Yield each task's key and outcome as it ends, holding only a few tasks at a time."""
-
-
-def attempt(key: str, work: Callable[[], Any]) -> tuple[str, Any]:
+def attempt(key: str, work: Callable[[], object]) -> Outcome:
     try:
         return key, work()
     except (Exception, SystemExit) as error:
@@ -42,13 +44,15 @@ def attempt(key: str, work: Callable[[], Any]) -> tuple[str, Any]:
 
 
 class Cores:
-    """joblib's processes; with one job, the caller's. They serve later studies of equal `code`."""
+    """joblib's processes, or with one job the caller's. Studies of equal `code` reuse them."""
 
     def __init__(self, n_jobs: int, code: str) -> None:
-        self._n_jobs, self._code = n_jobs, code
+        self._n_jobs = n_jobs
+        self._code = code
 
-    def run(self, tasks: Iterable[Task]) -> Iterator[tuple[str, Any]]:
-        waiting, begun = iter(tasks), dict[str, Callable[[], Any]]()
+    def run(self, tasks: Iterable[Task]) -> Iterator[Outcome]:
+        waiting = iter(tasks)
+        begun: dict[str, Callable[[], object]] = {}
 
         def noted() -> Iterator[Task]:
             for key, work in waiting:
@@ -62,10 +66,10 @@ class Cores:
                     yield key, outcome
                 return
             except BrokenExecutor:
-                # A dying process takes its neighbours' tasks with it. Alone, the culprit shows.
+                # One crash ends all running tasks. Repeat them singly, so that only it fails.
                 yield from OneWorker().run(begun.popitem() for _ in list(begun))
 
-    def _parallel(self, tasks: Iterable[Task]) -> Iterator[tuple[str, Any]]:
+    def _parallel(self, tasks: Iterable[Task]) -> Iterator[Outcome]:
         # Batches would hold back finished runs, and memory maps would pile up until the end.
         parallel = joblib.Parallel(
             self._n_jobs,
@@ -82,7 +86,7 @@ class Cores:
 class OneWorker:
     """One task at a time in a process of its own, which joblib's single job does not give."""
 
-    def run(self, tasks: Iterable[Task]) -> Iterator[tuple[str, Any]]:
+    def run(self, tasks: Iterable[Task]) -> Iterator[Outcome]:
         waiting = iter(tasks)
         while True:
             worker = ProcessPoolExecutor(1, initializer=_end_with, initargs=(os.getpid(), ""))
@@ -97,7 +101,7 @@ class OneWorker:
 
 
 def _end_with(parent: int, _code: str) -> None:
-    """Make this worker end with the study's process, which has no say if it is killed."""
+    """Make this worker watch the study's process and end with it, even if that is killed."""
 
     def watch() -> None:
         while os.getppid() == parent:
@@ -111,7 +115,7 @@ def _end_with(parent: int, _code: str) -> None:
 class Cluster:
     """A Dask client's workers. They need the package, but no access to the study's folder."""
 
-    def __init__(self, client: Any, compiled: list[Dispatcher]) -> None:
+    def __init__(self, client: "Client", compiled: list[Dispatcher]) -> None:
         self._client = client
         for function in compiled:
             digest = fingerprint(function)
@@ -127,11 +131,12 @@ class Cluster:
                     "Install the same on both, and start them again."
                 )
 
-    def run(self, tasks: Iterable[Task]) -> Iterator[tuple[str, Any]]:
+    def run(self, tasks: Iterable[Task]) -> Iterator[Outcome]:
         from distributed import as_completed
 
-        waiting, running = iter(tasks), as_completed(loop=self._client.loop)
-        keys: dict[Any, str] = {}
+        waiting = iter(tasks)
+        running = as_completed(loop=self._client.loop)
+        keys: dict[object, str] = {}
 
         def fill() -> None:
             room = 2 * max(sum(self._client.nthreads().values()), 1) - len(keys)
@@ -146,3 +151,6 @@ class Cluster:
             _, outcome = attempt(key, future.result)  # fails if the worker died
             yield (key, outcome) if isinstance(outcome, Failure) else outcome
             fill()
+
+
+Workers = Cores | OneWorker | Cluster

@@ -8,7 +8,6 @@ from numpy.testing import assert_allclose, assert_array_equal
 from pepd_pymoo import Pool
 from pepd_pymoo.study import Competitor, DefinitionError, ProblemDefinition
 from pepd_pymoo.study.problem import load_dataset, train_pools
-from pepd_pymoo.study.problem._arrays import pool_arrays, pool_from
 
 RNG = np.random.default_rng(0)
 Y = RNG.integers(2, size=80)
@@ -74,9 +73,10 @@ def test_given_validation_and_test_files_keep_their_rows(tiny, tmp_path):
     "pool", [*MULTI_LABEL, *(make(answers, y, **WEIGHTS) for answers, y, make in KINDS.values())]
 )
 def test_any_pool_survives_being_split_and_runs(tiny, pool):
+    ask = Pool.predict if pool.is_regression else Pool.predict_proba
     rows = np.arange(0, 80, 3)
-    part, ask = pool_from(pool_arrays(pool), rows), Pool.predict_proba
-    ask = Pool.predict if pool.is_regression else ask
+    given = tiny.stored({"validation": pool.take_rows(rows), "test": pool})
+    part = train_pools(given, load_dataset(given), seed=0).validation
     assert_allclose(ask(part), ask(pool)[rows])
     assert pool.sample_weight is None or (part.sample_weight == pool.sample_weight[rows]).all()
     assert tiny(tiny.stored(pool), seeds=1).runs["message"].tolist() == [""] * 4

@@ -6,9 +6,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from pepd_pymoo.study._definition import DefinitionError
+from pepd_pymoo.study import DefinitionError, problem_for_file
 from pepd_pymoo.study.problem import ProblemDefinition, load_dataset, read_problem, train_pools
-from pepd_pymoo.study.problem._problem import problem_for_file
 
 PROBLEMS = Path(__file__).parents[2] / "problems"
 IRIS = 'data = { sklearn = "iris" }\n'
@@ -112,3 +111,9 @@ def test_the_digest_follows_the_content_and_not_the_form(tmp_path):
     assert digest(CSV) == digest(CSV.replace(",", ";").replace(".", ","))
     edits = [("", ""), ("2.5", "2.6"), (",,", ",red,"), ("blue,a", "blue,b")]
     assert len({digest(CSV.replace(*edit)) for edit in edits}) == len(edits)
+
+
+def test_a_grid_of_too_many_members_is_refused_before_it_is_trained(tiny):
+    pool = {"recipe": "varied", "vary": {"max_depth": list(range(1, 5002))}}
+    with pytest.raises(DefinitionError, match="pool: it has 5,001 members; the limit is 5,000"):
+        tiny(tiny.problem(pool=pool))

@@ -22,7 +22,6 @@ from pepd_pymoo import Pool
 from pepd_pymoo.study import Competitor, read_problem, read_study
 from pepd_pymoo.study.report import _figures, report_files
 from pepd_pymoo.study.report._canvas import _SETTINGS, Picture
-from pepd_pymoo.study.report._sample import Sample
 
 MARKUP = ["<b>bold</b> & μ", r"_$x^2$ 50% \alpha #1 {a}~", "[v2] *a|b--c"]
 
@@ -198,17 +197,22 @@ def test_a_test_that_cannot_succeed_is_pointed_out():
     assert "That takes at least 7 data sets" in words(dict(report_files(results)))
 
 
+@pytest.mark.usefixtures("_no_figures")
 def test_problems_of_one_data_set_weigh_the_same_whatever_their_seeds():
     results = made_up({"p": "d", "q": "d"}, ["A"])
     results.runs["test_error"] = [0.1, 0.3, 0.6, 0.0]
     fail(results, "problem == 'q' and seed == 1")
-    assert Sample(results).by_dataset("test_error").to_numpy().tolist() == [[pytest.approx(0.4)]]
+    assert latex_rows(dict(report_files(results)), "test-error")[-1] == ["Mean", "40.00"]
 
 
+@pytest.mark.usefixtures("_no_figures")
 def test_a_data_set_under_two_names_counts_once():
     results = made_up({"p": "d", "q": "copy", "r": "copy", "s": "other"}, ["A"])
     results.settings["data_digests"] = {"p": "1", "q": "1", "r": "2", "s": "3"}
-    assert Sample(results).by_dataset("size").index.tolist() == ["d", "other"]
+    results.runs["test_error"] = np.repeat([0.1, 0.2, 0.6, 0.5], 2)
+    files = dict(report_files(results))
+    assert "The comparisons rest on 2 data sets" in words(files)
+    assert latex_rows(files, "test-error")[-1] == ["Mean", "40.00"]  # of 30% and 50%
 
 
 @pytest.fixture(scope="module")

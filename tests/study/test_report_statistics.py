@@ -8,8 +8,8 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
 
-from pepd_pymoo.study.report._curves import attainment_surfaces, courses, mean_front
-from pepd_pymoo.study.report._statistics import compare, compare_splits, rows_needed
+from pepd_pymoo.study.report._curves import attainment_surfaces, convergence_curves, mean_front
+from pepd_pymoo.study.report._statistics import compare_all, compare_splits, rows_needed
 
 # AUC in thousandths from table 6 of Demšar (2006). Its ranks separate the two values that it
 # prints as 975.
@@ -24,7 +24,7 @@ AUC = pd.DataFrame(
 
 
 def test_ranks_and_friedman_agree_with_demsar():
-    comparison = compare(-AUC / 1000)
+    comparison = compare_all(-AUC / 1000)
     assert_allclose(comparison.ranks[AUC.columns], [3.143, 2.000, 2.893, 1.964], atol=5e-4)
     # His 9.28 has no correction for ties: three pairs and one group of four.
     correction = 1 - (3 * (2**3 - 2) + (4**3 - 4)) / (14 * (4**3 - 4))
@@ -39,7 +39,7 @@ def test_iman_and_davenport_agree_with_an_analysis_of_variance_on_ranks():
     ranks = (-AUC).rank(axis=1).to_numpy()
     between = 14 * ((ranks.mean(axis=0) - 2.5) ** 2).sum()
     f = (between / 3) / (((ranks - ranks.mean(axis=0)) ** 2).sum() / 39)
-    friedman = compare(-AUC).friedman
+    friedman = compare_all(-AUC).friedman
     assert (friedman.f, friedman.p) == pytest.approx((f, stats.f.sf(f, 3, 39)))
 
 
@@ -47,7 +47,7 @@ def test_wilcoxon_with_ties_agrees_with_all_patterns_of_signs():
     # The losses have ranks 3.5 and 7, and the two zeros take ranks 1 and 2.
     signed = np.array([3.5, -7, 9, 12, 5, -3.5, 6, 14, 11, 13, 8, 10])
     sums = np.array(list(product([-1, 1], repeat=12))) @ signed
-    comparison = compare(-AUC[["C4.5", "m"]] / 1000)
+    comparison = compare_all(-AUC[["C4.5", "m"]] / 1000)
     assert comparison.pairs["wilcoxon"].item() == pytest.approx((abs(sums) >= signed.sum()).mean())
     assert comparison.friedman is None
 
@@ -55,20 +55,20 @@ def test_wilcoxon_with_ties_agrees_with_all_patterns_of_signs():
 def test_wilcoxon_on_25_data_sets_agrees_with_scipys_exact_values():
     losses = pd.DataFrame(np.random.default_rng(0).normal([0, 0.5], size=(25, 2)))
     expected = stats.wilcoxon(losses[0], losses[1], method="exact").pvalue
-    assert compare(losses).pairs["wilcoxon"].item() == pytest.approx(expected)
+    assert compare_all(losses).pairs["wilcoxon"].item() == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("n_datasets", [13, 14, 25, 40])
 def test_a_tie_does_not_hide_a_clean_sweep(n_datasets):
     gaps = np.r_[1, 1:n_datasets]
-    pairs = compare(pd.DataFrame(np.outer(gaps, range(12)))).pairs
+    pairs = compare_all(pd.DataFrame(np.outer(gaps, range(12)))).pairs
     assert_allclose(pairs["wilcoxon"], 2 / 2**n_datasets)
     assert (pairs["wilcoxon_holm"] < 0.05).all()
 
 
 def test_wilcoxon_and_holm_on_few_data_sets_are_exact():
     losses = pd.DataFrame({"A": 0, "B": [-1, 2, 3, 4, 5, 6, 7], "C": [9, 19, 29, 39, 49, 59, 7]})
-    pairs = compare(losses).pairs
+    pairs = compare_all(losses).pairs
     # Of 128 patterns of signs, 4 are as extreme as a loss at rank 1, and 4 as six wins and a tie.
     assert_allclose(pairs["wilcoxon"], np.array([4, 2, 4]) / 128)
     assert_allclose(pairs["wilcoxon_holm"], np.array([8, 6, 8]) / 128)
@@ -76,7 +76,7 @@ def test_wilcoxon_and_holm_on_few_data_sets_are_exact():
 
 def test_wilcoxon_with_ties_and_zeros_agrees_with_scipy():
     losses = pd.DataFrame(np.random.default_rng(0).integers(4, size=(7, 4)), columns=list("ABCD"))
-    for (first, second), p in compare(losses).pairs["wilcoxon"].items():
+    for (first, second), p in compare_all(losses).pairs["wilcoxon"].items():
         gains, every_pattern = losses[first] - losses[second], stats.PermutationMethod()
         expected = stats.wilcoxon(gains, zero_method="pratt", method=every_pattern).pvalue
         assert p == pytest.approx(expected)
@@ -84,7 +84,7 @@ def test_wilcoxon_with_ties_and_zeros_agrees_with_scipy():
 
 @pytest.mark.parametrize("n_datasets", [6, 20])
 def test_rounding_errors_are_ties(n_datasets):
-    comparison = compare(pd.DataFrame({"A": 0.3, "B": 0.1 + 0.2, "C": 0.3}, range(n_datasets)))
+    comparison = compare_all(pd.DataFrame({"A": 0.3, "B": 0.1 + 0.2, "C": 0.3}, range(n_datasets)))
     assert comparison.friedman.p == 1
     assert (comparison.pairs["ties"] == n_datasets).all()
     assert (comparison.pairs[["wilcoxon_holm", "rank_holm"]] == 1).all(axis=None)
@@ -94,11 +94,14 @@ def test_rounding_errors_are_ties(n_datasets):
 def test_the_stated_number_of_data_sets_is_the_first_that_can_separate(n_algorithms):
     needed = rows_needed(n_algorithms * (n_algorithms - 1) // 2)
     sweeps = [pd.DataFrame([range(n_algorithms)] * n) for n in (needed - 1, needed)]
-    assert [compare(sweep).pairs["wilcoxon_holm"].min() < 0.05 for sweep in sweeps] == [False, True]
+    assert [compare_all(sweep).pairs["wilcoxon_holm"].min() < 0.05 for sweep in sweeps] == [
+        False,
+        True,
+    ]
 
 
 def test_splits_never_pass_for_data_sets():
-    assert not compare(-AUC, independent=False).tested
+    assert not compare_all(-AUC, independent=False).tested
 
 
 def on_splits(losses, n_folds):
@@ -137,7 +140,7 @@ def test_a_difference_that_never_varies_has_no_p():
 
 @pytest.mark.parametrize("unit", [1e-20, 1e20])
 def test_the_unit_changes_no_rank_and_no_p(unit):
-    pd.testing.assert_frame_equal(compare(-AUC * unit).pairs, compare(-AUC).pairs)
+    pd.testing.assert_frame_equal(compare_all(-AUC * unit).pairs, compare_all(-AUC).pairs)
     plain, scaled = (compare_splits(on_splits(AUC.to_numpy() * u, 1), 0.2)[1] for u in (1, unit))
     assert_allclose(scaled["p"], plain["p"], equal_nan=False)
 
@@ -147,7 +150,10 @@ def test_a_diverged_third_algorithm_changes_nothing_for_a_pair():
     alone, together = (on_splits(losses[:, :n], 1) for n in (2, 3))
     p = compare_splits(alone, 0.2)[1]["p"].item()
     assert compare_splits(together, 0.2)[1]["p"].iloc[0] == pytest.approx(p)
-    assert compare(together).pairs["wilcoxon"].iloc[0] == compare(alone).pairs["wilcoxon"].item()
+    assert (
+        compare_all(together).pairs["wilcoxon"].iloc[0]
+        == compare_all(alone).pairs["wilcoxon"].item()
+    )
 
 
 def test_the_mean_front_is_chosen_on_validation_rows():
@@ -177,6 +183,8 @@ def test_attainment_surfaces_are_order_statistics(n_seeds):
 
 def test_courses_wait_for_all_seeds_and_keep_final_values():
     rows = [(0, 1, 0.1), (0, 20, 0.5), (1, 10, 0.3), (1, 100, 0.9)]
-    amounts, volumes = courses(pd.DataFrame(rows, columns=["split", "n", "hypervolume"]), "n")
+    amounts, volumes = convergence_curves(
+        pd.DataFrame(rows, columns=["split", "n", "hypervolume"]), "n"
+    )
     assert amounts[[0, -1]].tolist() == [10, 100]
     assert_allclose(volumes.mean(axis=0), np.select([amounts < 20, amounts < 100], [0.2, 0.4], 0.7))

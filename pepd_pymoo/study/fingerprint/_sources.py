@@ -9,7 +9,7 @@ from functools import cache
 from importlib.machinery import all_suffixes
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 # What our results rest on. Their own imports, many of them optional, are not followed.
 FOUNDATION = (
@@ -27,7 +27,7 @@ _IMPORT = re.compile(rb"^[ \t]*(?:from +(\w+)[\w.]* +import\b|import +([\w., ]+)
 _CODE = tuple(all_suffixes())
 
 # For each file of a loaded module: the module's spec, which a reload renews, and its first digest.
-_as_loaded: dict[str, tuple[Any, str]] = {}
+_as_loaded: dict[str, tuple[object, str]] = {}
 
 
 class Source(NamedTuple):
@@ -44,9 +44,10 @@ def digest_sources(
     waiting = set(packages).union(*(source.imports for source in lone))
     seen = {"__main__", *sys.stdlib_module_names, *skip}
     specs = _loaded_specs()
-    while waiting := waiting - seen:
-        seen.add(package := min(waiting))
-        if package == FOUNDATION[0]:
+    while waiting - seen:
+        package = min(waiting - seen)
+        seen.add(package)
+        if package == "pepd_pymoo":
             waiting.update(FOUNDATION)
         for name, file in _files(package):
             source = _source(file, follow=package not in FOUNDATION)
@@ -57,7 +58,7 @@ def digest_sources(
 
 def digest_own_sources() -> str:
     """Digest this package alone, which is the same on any platform."""
-    digests = [_source(file, follow=False).digest for _, file in _files(FOUNDATION[0])]
+    digests = [_source(file, follow=False).digest for _, file in _files("pepd_pymoo")]
     return hashlib.sha256("".join(sorted(digests)).encode()).hexdigest()
 
 
@@ -85,21 +86,22 @@ def _source(file: str, follow: bool) -> Source:
 
 @cache
 def _read(file: str, follow: bool, *_version: int) -> Source:
+    """Digest a file, and with `follow` list its imports. An edit changes `_version`."""
     content = Path(file).read_bytes()
     lines = _IMPORT.findall(content) if follow and file.endswith(".py") else []
     names = (re.findall(r"(?:^|,) *(\w+)", b"".join(line).decode()) for line in lines)
     return Source(hashlib.sha256(content).hexdigest(), frozenset().union(*names))
 
 
-def _loaded_specs() -> dict[str, Any]:
+def _loaded_specs() -> dict[str, object]:
     modules = (getattr(module, "__dict__", {}) for module in list(sys.modules.values()))
     return {module.get("__file__", ""): module.get("__spec__") for module in modules}
 
 
-def _in_memory(file: str, digest: str, spec: Any) -> str:
+def _in_memory(file: str, digest: str, spec: object) -> str:
     """Return the digest of what runs. An edit takes effect only once its module is reloaded."""
     if spec is None:
         return digest
-    if _as_loaded.get(file, (None,))[0] is not spec:
+    if file not in _as_loaded or _as_loaded[file][0] is not spec:
         _as_loaded[file] = spec, digest
     return _as_loaded[file][1]

@@ -38,7 +38,7 @@ class _Origin(NamedTuple):
     file: str | None = None
 
 
-def described(value: Any) -> Any:
+def described(value: object) -> Any:
     """Return a value as JSON, with a name and a fingerprint in place of whatever is code."""
     if isinstance(value, bool | int | str | None):
         return value
@@ -52,7 +52,7 @@ def described(value: Any) -> Any:
     return f"{getattr(named, '__name__', type(named).__name__)} ({fingerprint(value)[:16]})"
 
 
-def fingerprint(value: Any) -> str:
+def fingerprint(value: object) -> str:
     """Digest a value's state, and the source files of every package that it refers to.
 
     The user's own functions, classes and modules also count by their content. A script may have
@@ -100,18 +100,22 @@ def _walk(value: object) -> Iterator[Any]:
             waiting.append(tuple(_parts(part)))
 
 
-def _parts(value: Any) -> Iterator[Any]:
+def _parts(value: Any) -> Iterator[object]:
+    """Yield what decides a value's behaviour. A library's code counts by its files instead."""
     value = getattr(value, "py_func", value) if callable(value) else value  # numba's wrapper
     if isinstance(value, ModuleType):
         yield _Origin(value.__name__)
-        yield _is_library(value.__name__) or _members(value)
+        if not _is_library(value.__name__):
+            yield _members(value)
     elif isinstance(value, type):
         yield _Origin(value.__module__), value.__qualname__
-        yield _is_library(value.__module__) or (value.__bases__, _members(value))
+        if not _is_library(value.__module__):
+            yield value.__bases__, _members(value)
     elif isinstance(value, FunctionType):
         origin = _Origin(value.__globals__.get("__name__", ""), value.__globals__.get("__file__"))
         yield origin, value.__qualname__, inspect.getclosurevars(value).nonlocals
-        yield _is_library(origin.module) or _own_function(value)
+        if not _is_library(origin.module):
+            yield _own_function(value)
     elif isinstance(value, CodeType):
         yield value.co_code, value.co_consts, value.co_names
         steps = dis.get_instructions(value)
@@ -129,7 +133,8 @@ def _parts(value: Any) -> Iterator[Any]:
         yield from _state(value)
 
 
-def _state(value: Any) -> Iterator[Any]:
+def _state(value: object) -> Iterator[object]:
+    """Yield what a pickle of the value would hold."""
     try:
         reduced = value.__reduce_ex__(4)
     except TypeError:  # a lock, an open file or a descriptor
@@ -142,7 +147,7 @@ def _state(value: Any) -> Iterator[Any]:
         yield _Origin(getattr(value, "__module__", None) or "")
 
 
-def _own_function(function: FunctionType) -> tuple[Any, ...]:
+def _own_function(function: FunctionType) -> tuple[object, ...]:
     used = [function.__globals__.get(name) for name in _names(function.__code__)]
     return function.__code__, function.__defaults__, function.__kwdefaults__, used
 
@@ -154,7 +159,7 @@ def _names(code: CodeType) -> Iterator[str]:
             yield from _names(constant)
 
 
-def _members(owner: type | ModuleType) -> dict[str, Any]:
+def _members(owner: type | ModuleType) -> dict[str, object]:
     """Leave out what Python notes on a class or a module, which says nothing of its behaviour."""
     return {
         name: member

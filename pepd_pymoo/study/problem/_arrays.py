@@ -26,12 +26,11 @@ def pool_arrays(pool: Pool) -> dict[str, Any]:
     return arrays | {name: array for name, array in weights.items() if array is not None}
 
 
-def pool_from(arrays: Mapping[str, Any], rows: Any = slice(None)) -> Pool:
-    """Return the pool of `pool_arrays`, on all of its rows or on some."""
-    makers = {"votes": Pool, "probabilities": Pool.from_probabilities, "values": Pool.from_values}
+def pool_from(arrays: Mapping[str, Any]) -> Pool:
+    """Return the pool of `pool_arrays`."""
     options = dict(arrays, names=arrays["names"].tolist())
-    (kind,) = makers.keys() & options
-    for name in options.keys() & {"y", "sample_weight"}:
-        options[name] = options[name][rows]
-    make: Any = makers[kind]
-    return make(options.pop(kind)[:, rows], **options)
+    if "votes" in options:
+        return Pool(options.pop("votes"), **options)
+    if "values" in options:
+        return Pool.from_values(options.pop("values"), **options)
+    return Pool.from_probabilities(options.pop("probabilities"), **options)

@@ -9,25 +9,27 @@ from contextlib import suppress
 from functools import partial
 from http.client import HTTPException
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from pydantic import Field, PositiveInt, ValidationInfo, field_validator, model_validator
 from sklearn import datasets
 
-from pepd_pymoo.study._definition import Definition, File, one_of
+from pepd_pymoo._checks import check_choice
+from pepd_pymoo.study._definition import Definition, RelativePath
 from pepd_pymoo.tables import TableError, column_names, read_dataset
 
-BUNDLED: dict[str, Callable[..., Any]] = {
+BUNDLED: dict[str, Callable[..., tuple[pd.DataFrame, pd.Series]]] = {
     "breast_cancer": datasets.load_breast_cancer,
     "diabetes": datasets.load_diabetes,
     "digits": datasets.load_digits,
     "iris": datasets.load_iris,
     "wine": datasets.load_wine,
 }
-MANY_CLASSES, RARE = 20, 5  # So many whole numbers, one in fewer rows, may not be classes.
+# A target with more distinct whole numbers, one of them in fewer rows, may be a quantity.
+MANY_CLASSES = 20
+RARE = 5
 _COPIES = ("csv", "tsv", "arff", "csv.gz", "tsv.gz", "arff.gz")
 
 
@@ -38,16 +40,20 @@ class HashedData(NamedTuple):
     """
 
     X: pd.DataFrame
-    y: NDArray[Any]
+    y: np.ndarray
     digest: str
 
     @property
-    def strata(self) -> NDArray[Any]:
-        return np.zeros(len(self.y)) if self.y.dtype == float else self.y
+    def is_regression(self) -> bool:
+        return self.y.dtype == float
+
+    @property
+    def strata(self) -> np.ndarray:
+        return np.zeros(len(self.y)) if self.is_regression else self.y
 
     @property
     def about(self) -> str:
-        target = "a numeric target" if self.y.dtype == float else f"{len(set(self.y))} classes"
+        target = "a numeric target" if self.is_regression else f"{len(set(self.y))} classes"
         return (
             f"Read {len(self.y):,} rows with {target} and {self.X.shape[1]:,} features "
             f"({(self.X.dtypes == 'category').sum()} categorical)"
@@ -57,8 +63,8 @@ class HashedData(NamedTuple):
 class Data(Definition):
     """The ``[data]`` table of a problem."""
 
-    file: File | None = None
-    sklearn: Annotated[str, one_of(BUNDLED)] | None = None
+    file: RelativePath | None = None
+    sklearn: str | None = None
     openml: PositiveInt | None = None
     name: str = Field(default="", validate_default=True)
     target: str | None = None
@@ -66,6 +72,13 @@ class Data(Definition):
     ignore: list[str] = Field(default_factory=list)
     encoding: str = "auto"
     regression: bool | None = None  # by default, whether the target has fractions
+
+    @field_validator("sklearn")
+    @classmethod
+    def _is_bundled(cls, name: str | None) -> str | None:
+        if name is not None:
+            check_choice("it", name, BUNDLED)
+        return name
 
     @field_validator("name")
     @classmethod
@@ -109,7 +122,7 @@ class Data(Definition):
                         return self._dataset(X, y)
             raise
 
-    def _dataset(self, X: pd.DataFrame, y: NDArray[Any]) -> HashedData:
+    def _dataset(self, X: pd.DataFrame, y: np.ndarray) -> HashedData:
         counts = np.unique(y, return_counts=True)[1] if y.dtype.kind == "i" else np.empty(0)
         if self.regression is None and len(counts) > MANY_CLASSES and counts.min() < RARE:
             raise ValueError(
@@ -121,13 +134,13 @@ class Data(Definition):
 
     def _read_copy(self, file: Path) -> HashedData:
         """Read a copy with OpenML's own column names, such as "class:" and "ID", or tidier ones."""
-        columns = {_plain(name): name for name in column_names(file, encoding=self.encoding)}
+        columns = {_simplified(name): name for name in column_names(file, encoding=self.encoding)}
         usual = [name for name in (self.target, "class", "target") if name]
-        found = (columns[name] for name in map(_plain, usual) if name in columns)
+        found = (columns[name] for name in map(_simplified, usual) if name in columns)
         row_ids = [columns["id"]] if "id" in columns else []  # which a download leaves out too
         return self._read(file, self.local_target or next(found, usual[0]), self.ignore + row_ids)
 
-    def _fetch(self) -> Any:
+    def _fetch(self) -> tuple[pd.DataFrame, object]:
         try:
             return datasets.fetch_openml(
                 data_id=self.openml,
@@ -144,7 +157,7 @@ class Data(Definition):
                 f"give --data a folder that holds {self.name}.csv."
             ) from None
 
-    def _from_frame(self, X: pd.DataFrame, target: Any) -> HashedData:
+    def _from_frame(self, X: pd.DataFrame, target: object) -> HashedData:
         if unknown := [name for name in self.ignore if name not in X]:
             raise ValueError(f"ignore names {unknown[0]!r}, which is not among the features.")
         X = X.drop(columns=self.ignore)
@@ -154,11 +167,11 @@ class Data(Definition):
         return self._dataset(X.replace([np.inf, -np.inf], np.nan), _target(target, regression))
 
 
-def _plain(name: str) -> str:
+def _simplified(name: str) -> str:
     return re.sub(r"\W", "", name).casefold()
 
 
-def _target(target: Any, regression: bool | None) -> NDArray[Any]:
+def _target(target: object, regression: bool | None) -> np.ndarray:
     if not isinstance(target, pd.Series):
         raise ValueError("the set has no single target. Name the column to predict in target.")
     if n_missing := target.isna().sum():
@@ -174,8 +187,8 @@ def _target(target: Any, regression: bool | None) -> NDArray[Any]:
     return target.to_numpy(np.float64)
 
 
-def _digest(X: pd.DataFrame, y: NDArray[Any]) -> str:
-    """Hash all that training depends on, which column names and file forms are not."""
+def _digest(X: pd.DataFrame, y: np.ndarray) -> str:
+    """Hash all that training depends on. Column names and the file's format are left out."""
     digest = hashlib.sha256(json.dumps(y.tolist()).encode())
     for _, column in X.items():
         if column.dtype == "category":

@@ -1,15 +1,16 @@
 """A data set in the forms that learners take, each built once per split."""
 
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
+from sklearn.base import BaseEstimator
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
+from pepd_pymoo._types import Floats, Index
 from pepd_pymoo.study.problem._weka import WekaRows
 
 MAX_CATEGORIES = 50  # The rarest share a column, so that one feature cannot exhaust the memory.
@@ -18,15 +19,17 @@ MAX_CATEGORIES = 50  # The rarest share a column, so that one feature cannot exh
 class Matrix(NamedTuple):
     """Finite numbers for every row, and the feature that each column comes from."""
 
-    values: NDArray[np.float64]
-    origins: NDArray[np.intp]
+    values: Floats
+    origins: Index
 
 
 class EncodedData:
     """All rows of a data set, encoded by what the `train` rows alone show."""
 
-    def __init__(self, X: pd.DataFrame, y: NDArray[Any], train: NDArray[np.intp]) -> None:
-        self.X, self.y, self.train = X, y, train
+    def __init__(self, X: pd.DataFrame, y: np.ndarray, train: Index) -> None:
+        self.X = X
+        self.y = y
+        self.train = train
         self.row_numbers = np.arange(len(y))[:, None]
         self.is_regression = y.dtype == float
         self.classes, codes = np.unique(y, return_inverse=True)
@@ -57,6 +60,6 @@ class EncodedData:
         """The rows with their nominal columns and missing values intact."""
         return WekaRows(self.X, self.truth, self.train)
 
-    def _encode(self, encoder: Any, columns: pd.DataFrame) -> NDArray[np.float64]:
+    def _encode(self, encoder: BaseEstimator, columns: pd.DataFrame) -> Floats:
         values = columns.to_numpy()
         return encoder.fit(np.asfortranarray(values[self.train])).transform(values)

@@ -3,10 +3,9 @@
 import inspect
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 from pydantic import Field, PositiveInt
 from sklearn.base import BaseEstimator, ClassifierMixin, clone, is_regressor
 from sklearn.dummy import DummyClassifier, DummyRegressor
@@ -18,15 +17,17 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from sklearn.utils.validation import has_fit_parameter
 
 from pepd_pymoo._checks import check_choice
+from pepd_pymoo._types import Floats, Index
 from pepd_pymoo.study._definition import Definition
 from pepd_pymoo.study.problem._encoding import EncodedData
 
-Rows = NDArray[np.intp]
-Weights = NDArray[np.float64] | None
-Predictor = Callable[[Rows], NDArray[np.float64]]
+Weights = Floats | None
+Predictor = Callable[[Index], Floats]
 
 
-def check_parameters(estimators: Iterable[Any], parameters: dict[str, Any], *fixed: str) -> None:
+def check_parameters(
+    estimators: Iterable[BaseEstimator], parameters: Iterable[str], *fixed: str
+) -> None:
     """Refuse names that none of `estimators` has, and those that the study sets itself."""
     names = {name for estimator in estimators for name in estimator.get_params()}
     known = sorted(names - {"random_state", "n_jobs", *fixed})
@@ -36,67 +37,69 @@ def check_parameters(estimators: Iterable[Any], parameters: dict[str, Any], *fix
 
 @dataclass(eq=False, repr=False)
 class Member(ClassifierMixin, BaseEstimator):
-    """A learner whose ``X`` is a column of row numbers in `table`.
+    """A learner whose ``X`` is a column of row numbers in `data`.
 
     So an ensemble can mix learners that need different encodings, and none encodes a row twice.
     """
 
     learner: "ScikitLearner | C45Learner"
-    parameters: dict[str, Any]
-    table: EncodedData
-    features: Rows | None = None
+    parameters: dict[str, object]
+    data: EncodedData
+    features: Index | None = None
     random_state: int = 0
 
-    def fit(self, X: Rows, y: Any = None, sample_weight: Weights = None) -> Self:
+    def fit(self, X: Index, y: object = None, sample_weight: Weights = None) -> Self:
         # Boosting's weights sum to 1, but learners read a weight as a number of rows.
         weights = None if sample_weight is None else sample_weight / sample_weight.mean()
-        self.classes_ = self.table.classes
+        self.classes_ = self.data.classes
         self.model_, self.predictor_ = self.learner.fit(self, X[:, 0], weights)
         return self
 
-    def predict_proba(self, X: Rows) -> NDArray[np.float64]:
+    def predict_proba(self, X: Index) -> Floats:
         return self.predictor_(X[:, 0])
 
-    def predict(self, X: Rows) -> NDArray[Any]:
+    def predict(self, X: Index) -> np.ndarray:
         answers = self.predictor_(X[:, 0])
-        return answers if self.table.is_regression else self.classes_[answers.argmax(axis=1)]
+        return answers if self.data.is_regression else self.classes_[answers.argmax(axis=1)]
 
     def __sklearn_clone__(self) -> Self:
-        return type(self)(**self.get_params(deep=False))  # The table is shared, not copied.
+        return type(self)(**self.get_params(deep=False))  # The data is shared, not copied.
 
 
 @dataclass(frozen=True)
 class ScikitLearner:
-    """A scikit-learn estimator, trained on the table's matrix. It may have a form per task."""
+    """A scikit-learn estimator, with a classifier, a regressor or both as `templates`."""
 
     name: str
     label: str
-    templates: tuple[Any, ...]
+    templates: tuple[BaseEstimator, ...]
 
     @property
     def takes_weights(self) -> bool:
         return has_fit_parameter(self.templates[0], "sample_weight")
 
-    def check(self, parameters: dict[str, Any]) -> None:
+    def check(self, parameters: dict[str, object]) -> None:
         check_parameters(self.templates, parameters)
 
-    def fit(self, member: Member, rows: Rows, weights: Weights) -> tuple[Any, Predictor]:
-        table, model = member.table, self._new_model(member)
-        values, origins = table.matrix
+    def fit(self, member: Member, rows: Index, weights: Weights) -> tuple[BaseEstimator, Predictor]:
+        data = member.data
+        model = self._new_model(member)
+        values, origins = data.matrix
         columns = slice(None) if member.features is None else np.isin(origins, member.features)
-        X, truth = values[rows][:, columns], table.truth[rows]
+        X = values[rows][:, columns]
+        truth = data.truth[rows]
         if np.ptp(truth) == 0 or (X[0] == X).all():  # An unlucky draw leaves nothing to learn.
-            model = DummyRegressor() if table.is_regression else DummyClassifier()
+            model = DummyRegressor() if data.is_regression else DummyClassifier()
         # Some classifiers, such as XGBoost's, take only classes that are numbered without a gap.
         seen, codes = np.unique(truth, return_inverse=True)
         weighted = {} if weights is None else {"sample_weight": weights}
-        model.fit(X, truth if table.is_regression else codes, **weighted)
+        model.fit(X, truth if data.is_regression else codes, **weighted)
 
-        def predictor(asked: Rows) -> NDArray[np.float64]:
+        def predictor(asked: Index) -> Floats:
             X = values[asked][:, columns]
-            if table.is_regression:
+            if data.is_regression:
                 return np.ravel(model.predict(X))
-            probabilities = np.zeros((len(asked), len(table.classes)))
+            probabilities = np.zeros((len(asked), len(data.classes)))
             if hasattr(model, "predict_proba"):
                 probabilities[:, seen] = model.predict_proba(X)
             else:
@@ -106,12 +109,12 @@ class ScikitLearner:
 
         return model, predictor
 
-    def _new_model(self, member: Member) -> Any:
-        regression = member.table.is_regression
-        fitting = [each for each in self.templates if is_regressor(each) == regression]
-        if not fitting:
+    def _new_model(self, member: Member) -> BaseEstimator:
+        regression = member.data.is_regression
+        suitable = [each for each in self.templates if is_regressor(each) == regression]
+        if not suitable:
             raise ValueError(f"{self.label} is no {'regressor' if regression else 'classifier'}.")
-        model = clone(fitting[0]).set_params(**clone(member.parameters, safe=False))
+        model = clone(suitable[0]).set_params(**clone(member.parameters, safe=False))
         seeds = [name for name in model.get_params() if name.split("__")[-1] == "random_state"]
         return model.set_params(**dict.fromkeys(seeds, member.random_state))
 
@@ -134,13 +137,15 @@ class C45Learner:
     label = "C4.5"
     takes_weights = True
 
-    def check(self, parameters: dict[str, Any]) -> None:
+    def check(self, parameters: dict[str, object]) -> None:
         J48Options.model_validate(parameters)
 
-    def fit(self, member: Member, rows: Rows, weights: Weights) -> tuple[Any, Predictor]:
-        if member.table.is_regression:
+    def fit(
+        self, member: Member, rows: Index, weights: Weights
+    ) -> tuple[BaseEstimator | None, Predictor]:
+        if member.data.is_regression:
             raise ValueError("C4.5 cannot do regression.")
-        return None, member.table.weka.fit_j48(member.parameters, rows, member.features, weights)
+        return None, member.data.weka.fit_j48(member.parameters, rows, member.features, weights)
 
 
 _KINDS: list[ScikitLearner | C45Learner] = [
@@ -155,7 +160,7 @@ _KINDS: list[ScikitLearner | C45Learner] = [
 LEARNERS = {learner.name: learner for learner in _KINDS}
 
 
-def learner_for(given: Any) -> ScikitLearner | C45Learner:
+def learner_for(given: object) -> ScikitLearner | C45Learner:
     """Return a learner by name, or for the user's estimator, or a class or function making one."""
     if isinstance(given, str):
         return LEARNERS[given]
@@ -163,6 +168,7 @@ def learner_for(given: Any) -> ScikitLearner | C45Learner:
         template = clone(given() if inspect.isclass(given) or inspect.isfunction(given) else given)
     except Exception as error:  # making it runs the user's code
         raise ValueError(f"it gives no scikit-learn estimator. {error}") from error
+    name = type(template).__name__
     if not hasattr(template, "predict"):
-        raise ValueError(f"{type(template).__name__} cannot predict.")
-    return ScikitLearner(type(template).__name__, type(template).__name__, (template,))
+        raise ValueError(f"{name} cannot predict.")
+    return ScikitLearner(name, name, (template,))

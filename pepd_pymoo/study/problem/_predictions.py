@@ -5,12 +5,11 @@ from typing import Annotated, Any, NamedTuple, Self
 
 import joblib
 import numpy as np
-from numpy.typing import NDArray
 from pydantic import BeforeValidator, Field, PlainSerializer, ValidationInfo, model_validator
 
 from pepd_pymoo.pool import Pool
 from pepd_pymoo.pool._pool import check_same_members
-from pepd_pymoo.study._definition import Definition, File, beside_definition
+from pepd_pymoo.study._definition import Definition, RelativePath, beside_definition
 from pepd_pymoo.study.problem._arrays import pool_arrays
 from pepd_pymoo.tables import read_predictions
 
@@ -23,7 +22,7 @@ class StoredPools(NamedTuple):
     digest: str
 
     @property
-    def strata(self) -> NDArray[Any]:
+    def strata(self) -> np.ndarray:
         pool = self.pool
         return np.zeros(pool.n_samples) if pool.is_regression or pool.y.ndim > 1 else pool.truth
 
@@ -33,7 +32,7 @@ class StoredPools(NamedTuple):
         return f"Read the predictions of {self.pool!r}{test}"
 
 
-def _pool_or_file(given: Any, info: ValidationInfo) -> Any:
+def _pool_or_file(given: object, info: ValidationInfo) -> Pool | Path | None:
     if not isinstance(given, Pool | str | Path | None):
         raise ValueError(f"it must be a file's name or a Pool; got {type(given).__name__}.")
     return beside_definition(Path(given), info) if isinstance(given, str | Path) else given
@@ -54,8 +53,8 @@ class Predictions(Definition):
     test: Source = None
     name: str | None = None
     target: str | None = None
-    labels: File | None = None
-    test_labels: File | None = None
+    labels: RelativePath | None = None
+    test_labels: RelativePath | None = None
     id: str | None = None
     kind: str = "auto"
     positive: str | int | None = None
@@ -65,7 +64,8 @@ class Predictions(Definition):
     @model_validator(mode="after")
     def _check_sources(self) -> Self:
         sources = [self.file, self.validation, self.test]
-        if [each is not None for each in sources] not in ([1, 0, 0], [0, 1, 1]):
+        given = [each is not None for each in sources]
+        if given not in ([True, False, False], [False, True, True]):
             raise ValueError("give either the key file, or the keys validation and test.")
         if self.test_labels and not self.test:
             raise ValueError("test_labels belongs to the key test. Use labels.")
@@ -77,7 +77,8 @@ class Predictions(Definition):
         options = self.model_dump(
             include={"target", "id", "kind", "positive", "ignore", "encoding"}
         )
-        pools, like = [], None
+        pools = []
+        like = None  # The test file is read as the validation file was.
         parts = (self.file or self.validation, self.labels), (self.test, self.test_labels)
         for source, labels in parts:
             if isinstance(source, Path):
@@ -99,8 +100,8 @@ def _checked_test(validation: Pool, test: Pool) -> Pool:
 
 
 def _digest(pools: list[Pool]) -> str:
-    contents = [
+    contents = [  # joblib's hash depends on the layout in memory.
         {name: np.ascontiguousarray(array) for name, array in pool_arrays(pool).items()}
         for pool in pools
     ]
-    return joblib.hash(contents, "sha1")  # It tells layouts in memory apart, so all get the same.
+    return joblib.hash(contents, "sha1")

@@ -50,7 +50,7 @@ class ObjectiveSettings(Overrides):
 
     @field_validator("costs", mode="before")
     @classmethod
-    def _as_plain_numbers(cls, costs: Any) -> Any:
+    def _as_plain_numbers(cls, costs: object) -> object:
         if hasattr(costs, "items"):
             return dict(costs.items())
         if isinstance(costs, str) and costs != "bytes":
@@ -58,12 +58,12 @@ class ObjectiveSettings(Overrides):
         return list(costs) if isinstance(costs, Iterable) and not isinstance(costs, str) else costs
 
 
-def _reads_probabilities(measure: Any) -> bool:
+def _reads_probabilities(measure: object) -> bool:
     row = ERRORS.get(measure) if isinstance(measure, str) else None
     return row.reads == "probabilities" if row else isinstance(measure, Metric)
 
 
-def _as_table(given: Any) -> Any:
+def _as_table(given: object) -> object:
     return {"file": given} if isinstance(given, Pool) else given
 
 
@@ -96,7 +96,8 @@ class ProblemDefinition(Definition):
             if pool:
                 raise ValueError("stored predictions are not trained. Remove this table.")
             return None
-        pool, objective = pool or Forest(), info.data.get("objective", ObjectiveSettings())
+        pool = pool or Forest()
+        objective = info.data.get("objective", ObjectiveSettings())
         used = objective.error, objective.diversity, *(objective.objectives or ())
         if any(map(_reads_probabilities, used)) and "voting" not in pool.model_fields_set:
             return pool.model_copy(update={"voting": "own"})
@@ -127,21 +128,11 @@ class ProblemDefinition(Definition):
         """What the tables of a study call the problem, its data set and its pool."""
         dataset = getattr(self.data or self.predictions, "name", None) or self.name
         pool = self.pool.label if self.pool else "stored predictions"
-        return {
-            "problem": self.name,
-            "dataset": dataset,
-            "pool": pool,
-        }
+        return {"problem": self.name, "dataset": dataset, "pool": pool}
 
 
 def read_problem(path: str | PathLike[str]) -> ProblemDefinition:
-    """Read a problem from a TOML file.
-
-    Raises
-    ------
-    DefinitionError
-        With the file and the key at fault.
-    """
+    """Read a problem from a TOML file. A `DefinitionError` names the file and the key at fault."""
     return read_definition(path, ProblemDefinition)
 
 
@@ -166,11 +157,18 @@ def problem_for_file(
     ('heart', 'random forest')
     """
     ignore = [ignore] if isinstance(ignore, str) else list(ignore)
-    keys: Any = {"file": Path(path), "target": target, "ignore": ignore, "encoding": encoding}
+    keys: dict[str, Any] = {
+        "file": Path(path),
+        "target": target,
+        "ignore": ignore,
+        "encoding": encoding,
+    }
     data = Data(**keys, regression=regression)
+    split = Split(folds=folds)
+    if not predictions:
+        return ProblemDefinition(name=data.name, data=data, split=split)
     stored = Predictions(**keys, kind="values" if regression else "auto")
-    source: Any = {"predictions": stored} if predictions else {"data": data}
-    return ProblemDefinition(name=data.name, split=Split(folds=folds), **source)
+    return ProblemDefinition(name=data.name, predictions=stored, split=split)
 
 
 def load_dataset(

@@ -1,12 +1,12 @@
 """The division of a problem's rows into training, validation and test rows."""
 
-from typing import Annotated, Any, NamedTuple, Self
+from typing import Annotated, NamedTuple, Self
 
 import numpy as np
-from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
 from pepd_pymoo._strata import stratified_order
+from pepd_pymoo._types import Index
 from pepd_pymoo.study._definition import Definition
 
 Share = Annotated[float, Field(gt=0, lt=1)]
@@ -15,9 +15,9 @@ Share = Annotated[float, Field(gt=0, lt=1)]
 class Parts(NamedTuple):
     """The row numbers of each part, in rising order."""
 
-    train: NDArray[np.intp]
-    validation: NDArray[np.intp]
-    test: NDArray[np.intp]
+    train: Index
+    validation: Index
+    test: Index
 
 
 class Split(Definition):
@@ -36,7 +36,9 @@ class Split(Definition):
 
     def completed(self, trains: bool) -> Self:
         """Fill in the shares that follow from the others. Stored predictions need no training."""
-        test, validation, given = self.test, self.validation, self.model_fields_set
+        test = self.test
+        validation = self.validation
+        given = self.model_fields_set
         if self.folds:
             test = 1 / self.folds
         elif not trains and "test" not in given:
@@ -49,13 +51,13 @@ class Split(Definition):
             raise ValueError("with nothing to train, validation and test must add up to 1.")
         return self.model_copy(update={"validation": validation, "test": test})
 
-    def sizes(self, strata: NDArray[Any]) -> tuple[int, int, int]:
+    def sizes(self, strata: np.ndarray) -> tuple[int, int, int]:
         """Return the number of rows in each part. Folds may have one test row more."""
         n_rows = len(strata)
         n_test = n_rows // self.folds if self.folds else round(self.test * n_rows)
         n_validation = round(self.validation * n_rows) if self._trains else n_rows - n_test
-        n_train, n_classes = n_rows - n_validation - n_test, len(np.unique(strata))
-        if min(n_validation, n_test) < 1 or (self._trains and n_train < n_classes):
+        n_train = n_rows - n_validation - n_test
+        if min(n_validation, n_test) < 1 or (self._trains and n_train < len(np.unique(strata))):
             raise ValueError(
                 f"{n_rows} rows are too few. They give {n_train} for training, {n_validation} for "
                 f"validation and {n_test} for testing; the last two need a row each, and training "
@@ -63,24 +65,25 @@ class Split(Definition):
             )
         return n_train, n_validation, n_test
 
-    def draw(self, strata: NDArray[Any], rng: np.random.Generator, fold: int = 0) -> Parts:
+    def draw(self, strata: np.ndarray, rng: np.random.Generator, fold: int = 0) -> Parts:
         """Divide the rows at random. Equal generators give the folds of one partition."""
         _, n_validation, n_test = self.sizes(strata)
-        line = self._order(strata, rng)
+        order = self._order(strata, rng)
         if self.folds:
-            test = np.array_split(line, self.folds)[fold]
-            rest = np.setdiff1d(line, test)
+            test = np.array_split(order, self.folds)[fold]
+            rest = np.setdiff1d(order, test)
             rest = rest[self._order(strata[rest], rng)]
         else:
-            rest, test = line[:-n_test], line[-n_test:]
-        return Parts(*map(np.sort, (rest[:-n_validation], rest[-n_validation:], test)))
+            rest, test = np.split(order, [-n_test])
+        train, validation = np.split(rest, [-n_validation])
+        return Parts(np.sort(train), np.sort(validation), np.sort(test))
 
     @property
     def _trains(self) -> bool:
         return not np.isclose(self.validation + self.test, 1)
 
-    def _order(self, strata: NDArray[Any], rng: np.random.Generator) -> NDArray[np.intp]:
-        line = stratified_order(strata, rng)
+    def _order(self, strata: np.ndarray, rng: np.random.Generator) -> Index:
+        order = stratified_order(strata, rng)
         if not self.stratify:
-            rng.shuffle(line[len(np.unique(strata)) :])  # training still gets every class
-        return line
+            rng.shuffle(order[len(np.unique(strata)) :])  # training still gets every class
+        return order

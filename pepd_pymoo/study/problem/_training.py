@@ -14,13 +14,12 @@ from threadpoolctl import threadpool_limits
 
 from pepd_pymoo._checks import check_count
 from pepd_pymoo.pool import Pool
-from pepd_pymoo.pool._capacity import MAX_MEMBERS, MAX_PROBABILITIES, MAX_VOTES
+from pepd_pymoo.pool._capacity import check_probability_limit, check_vote_limits
 from pepd_pymoo.study.problem._arrays import pool_arrays, pool_from
 from pepd_pymoo.study.problem._data import HashedData
 from pepd_pymoo.study.problem._encoding import EncodedData
 from pepd_pymoo.study.problem._predictions import StoredPools
 from pepd_pymoo.study.problem._problem import ProblemDefinition
-from pepd_pymoo.study.problem._recipes import Recipe
 
 
 @dataclass(frozen=True)
@@ -60,34 +59,41 @@ def train_pools(
     if check_count("fold", fold, minimum=0) >= definition.n_folds:
         raise ValueError(f"fold must be less than {definition.n_folds}; got {fold}.")
     if isinstance(dataset, StoredPools) and dataset.test:
-        return TrainedPools(
-            pool_from(pool_arrays(dataset.pool)), pool_from(pool_arrays(dataset.test))
-        )
+        return TrainedPools(_numbered(dataset.pool), _numbered(dataset.test))
     assert definition.split
     train, *held_out = definition.split.draw(dataset.strata, rng, fold)
     if isinstance(dataset, StoredPools):
-        validation, test = (pool_from(pool_arrays(dataset.pool), rows) for rows in held_out)
+        validation, test = (_numbered(dataset.pool.take_rows(rows)) for rows in held_out)
         return TrainedPools(validation, test)
 
-    assert definition.pool
-    table = EncodedData(dataset.X, dataset.y, train)
+    recipe = definition.pool
+    assert recipe
+    data = EncodedData(dataset.X, dataset.y, train)
     with threadpool_limits(1):
-        ensemble = definition.pool.fit(table, rng)
-        validation, test = (ensemble.ask(table, rows, definition.pool.voting) for rows in held_out)
-    seconds, member_bytes = perf_counter() - start, None
-    if definition.objective.costs == "bytes":
-        member_bytes = np.array([_count_bytes(model) for model in ensemble.models()])
+        ensemble = recipe.fit(data, rng)
+        validation, test = (ensemble.pool_on(data, rows, recipe.voting) for rows in held_out)
+    seconds = perf_counter() - start
+    if definition.objective.costs != "bytes":
+        return TrainedPools(validation, test, seconds)
+    member_bytes = np.array([_count_bytes(model) for model in ensemble.models()])
     return TrainedPools(validation, test, seconds, member_bytes)
 
 
+def _numbered(pool: Pool) -> Pool:
+    """Number the classes from 0, as those of a pool from the store are."""
+    return pool_from(pool_arrays(pool))
+
+
 class _Pickler(pickle.Pickler):
-    def persistent_id(self, part: Any) -> str | None:
+    def persistent_id(self, part: object) -> str | None:
         """Name code without looking it up, which fails for that of a lone file or a notebook."""
         return part.__qualname__ if isinstance(part, type | FunctionType) else None
 
 
-def _count_bytes(model: Any) -> int:
-    pickler = _Pickler(file := io.BytesIO(), protocol=4)  # The default varies with the Python.
+def _count_bytes(model: object) -> int:
+    """Return a length of the pickle that, unlike a plain one, is the same in every process."""
+    file = io.BytesIO()
+    pickler = _Pickler(file, protocol=4)  # The default varies with the Python.
     pickler.fast = True  # Otherwise the count depends on which strings a process happens to share.
     pickler.dump(model)
     return file.tell()
@@ -114,18 +120,11 @@ def checked_shape(definition: ProblemDefinition, dataset: HashedData | StoredPoo
 
     recipe = definition.pool
     assert recipe
-    n_classes = len(set(dataset.strata))
+    n_classes = len(set(dataset.strata))  # 1 in regression
+    n_rows = max(n_validation, n_test)
     with definition.refusing("pool"):
-        _check_limits(recipe, max(n_validation, n_test), n_classes)
+        check_vote_limits("it", recipe.n_members, n_rows)
+        if recipe.voting == "own" or dataset.is_regression:
+            check_probability_limit("it", recipe.n_members * n_rows * n_classes, "numbers")
     width = n_classes if recipe.voting == "own" else 1
-    return PoolShape(recipe.n_members, n_validation * width, dataset.y.dtype == float)
-
-
-def _check_limits(recipe: Recipe, n_rows: int, n_classes: int) -> None:
-    n_members = recipe.n_members
-    amounts = [("members", n_members, MAX_MEMBERS), ("votes", n_members * n_rows, MAX_VOTES)]
-    if recipe.voting == "own" or n_classes == 1:
-        amounts.append(("numbers", n_members * n_rows * n_classes, MAX_PROBABILITIES))
-    for what, amount, limit in amounts:
-        if amount > limit:
-            raise ValueError(f"it has {amount:,} {what}; the limit is {limit:,}. Make it smaller.")
+    return PoolShape(recipe.n_members, n_validation * width, dataset.is_regression)

@@ -12,11 +12,14 @@ from collections.abc import Callable
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike
+
+from pepd_pymoo._types import Floats, Index
 
 JVM_OPTIONS = (
     # Otherwise Weka looks for native linear algebra, and complains.
@@ -39,7 +42,7 @@ def java(name: str) -> Any:
 
 
 @cache
-def _start() -> Any:
+def _start() -> ModuleType:
     weka = find_spec("weka")
     if not (weka and weka.origin and find_spec("jpype")):
         raise ValueError("C4.5 needs Weka and Java. Run: pip install 'pepd-pymoo[weka]'")
@@ -66,9 +69,9 @@ def _start() -> Any:
 class WekaRows:
     """All rows as Weka's instances. A category that no training row has counts as missing."""
 
-    def __init__(self, X: pd.DataFrame, truth: NDArray[np.intp], train: NDArray[np.intp]) -> None:
+    def __init__(self, X: pd.DataFrame, truth: Index, train: Index) -> None:
         attributes = java("java.util.ArrayList")()
-        columns: list[Any] = []
+        columns: list[ArrayLike] = []
         for _, column in X.items():
             n_values = 0
             if column.dtype == "category":
@@ -86,15 +89,15 @@ class WekaRows:
         values[train, -1] = truth[train]
         instance = java("weka.core.DenseInstance")
         self._instances = [instance(1.0, row) for row in values]
-        self._asked: dict[bytes, Any] = {}
+        self._asked: dict[bytes, object] = {}
 
     def fit_j48(
         self,
-        options: dict[str, Any],
-        rows: NDArray[np.intp],
-        features: NDArray[np.intp] | None,
-        weights: NDArray[np.float64] | None,
-    ) -> Callable[[NDArray[np.intp]], NDArray[np.float64]]:
+        options: dict[str, object],
+        rows: Index,
+        features: Index | None,
+        weights: Floats | None,
+    ) -> Callable[[Index], Floats]:
         """Grow a tree, and return the function from row numbers to its class probabilities."""
         model = java("weka.classifiers.trees.J48")()
         for name, value in options.items():
@@ -106,31 +109,34 @@ class WekaRows:
             for instance, weight in zip(training, weights.tolist(), strict=True):
                 instance.setWeight(weight)
         model.buildClassifier(training)
-        return lambda asked: np.array(model.distributionsForInstances(self._recall(asked)))
+        return lambda asked: np.array(model.distributionsForInstances(self._select_once(asked)))
 
-    def _select(self, rows: NDArray[np.intp]) -> Any:
+    def _select(self, rows: Index) -> Any:
         selected = java("weka.core.Instances")(self._header, len(rows))
         add = selected.add
         for row in rows.tolist():
             add(self._instances[row])
         return selected
 
-    def _recall(self, rows: NDArray[np.intp]) -> Any:
-        """Select once the rows that every member is asked about."""
-        if (key := rows.tobytes()) not in self._asked:
+    def _select_once(self, rows: Index) -> object:
+        """Keep the selection, since every member predicts the same validation and test rows."""
+        key = rows.tobytes()
+        if key not in self._asked:
             self._asked[key] = self._select(rows)
         return self._asked[key]
 
 
-def _attribute(position: int, n_values: int) -> Any:
+def _attribute(position: int, n_values: int) -> object:
     """Return a nominal attribute, or a numeric one if it has no values."""
-    attribute, name = java("weka.core.Attribute"), str(position)
+    attribute = java("weka.core.Attribute")
+    name = str(position)
     if not n_values:
         return attribute(name)
     return attribute(name, java("java.util.ArrayList")(list(map(str, range(n_values)))))
 
 
-def _restricted(tree: Any, columns: list[int]) -> Any:
+def _restricted(tree: object, columns: list[int]) -> Any:
+    """Wrap a tree so that it sees only these columns."""
     keep = java("weka.filters.unsupervised.attribute.Remove")()
     keep.setAttributeIndicesArray(np.array(columns, np.int32))
     keep.setInvertSelection(True)

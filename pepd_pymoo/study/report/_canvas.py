@@ -6,10 +6,10 @@ import math
 import textwrap
 import unicodedata
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, TypeAlias
 
 import matplotlib
 from matplotlib.axes import Axes
@@ -21,10 +21,13 @@ from matplotlib.ticker import EngFormatter, LogLocator, MaxNLocator, NullLocator
 
 from pepd_pymoo.plotting._fonts import choose_fonts, use_trimmed_fonts
 
+Styles: TypeAlias = dict[str, dict[str, Any]]  # the keywords of each algorithm's line
+
 WIDTH = 3.3  # 84 mm
 LINE = 0.125  # the height of a line of text
-_LEFT, _RIGHT, _GAP, _BELOW = 0.56, 0.16, 0.14, 0.38
-_LABEL_LEFT, _LABEL_BELOW = 0.41, 0.19
+_LEFT, _RIGHT, _BELOW = 0.56, 0.16, 0.38  # the margins around the panels
+_GAP = 0.14  # between columns of panels
+_LABEL_LEFT, _LABEL_BELOW = 0.41, 0.19  # from a panel to the labels of its axes
 _SETTINGS: Any = {
     "font.size": 7.5,
     "axes.labelsize": 8,
@@ -32,6 +35,12 @@ _SETTINGS: Any = {
     "axes.labelpad": 2,
     "axes.linewidth": 0.6,
     "legend.fontsize": 7.5,
+    "legend.labelspacing": 0.25,
+    "legend.columnspacing": 1,
+    "legend.handletextpad": 0.5,
+    "legend.handlelength": 2.6,
+    "legend.borderpad": 0.2,
+    "legend.borderaxespad": 0.1,
     **{f"{axis}tick.labelsize": 7.5 for axis in "xy"},
     **{f"{axis}tick.major.{part}": 2 for axis in "xy" for part in ("size", "pad")},
     "figure.autolayout": False,
@@ -65,8 +74,10 @@ class Gallery:
     pictures: list[Picture]
 
 
-def picture(stem: str, draw: Callable[..., Figure], *arguments: Any) -> Picture:
-    svg, pdf = io.BytesIO(), io.BytesIO()
+def picture(stem: str, draw: Callable[..., Figure], *arguments: object) -> Picture:
+    """Draw a figure, and save it as SVG for the page and as PDF."""
+    svg = io.BytesIO()
+    pdf = io.BytesIO()
     with matplotlib.rc_context(_SETTINGS), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         figure = draw(*arguments)
@@ -100,13 +111,9 @@ def wrapped(name: str, width: int) -> str:
 
 
 def panels(
-    titles: list[str],
-    n_columns: int,
-    height: float,
-    legend: Mapping[str, dict[str, Any]],
-    shares_x: bool = False,
+    titles: list[str], n_columns: int, height: float, legend: Styles, shares_x: bool = False
 ) -> tuple[Figure, list[Axes]]:
-    """Return a panel per title, above a legend of styles.
+    """Return a figure with a panel `height` inches high for each title, above a legend.
 
     Each has room for a horizontal axis, or with `shares_x` only the lowest of each column.
     """
@@ -129,32 +136,35 @@ def panels(
         bottom = total - row * pitch - above - height
         box = left / WIDTH, bottom / total, width / WIDTH, height / total
         ax = figure.add_axes(box, axisbelow=True)
+        _style_panel(ax, width, height)
         ax.set_title(title, y=1, pad=3)
-        ax.grid(color="0.93", linewidth=0.5)
-        ax.spines[["top", "right"]].set_visible(False)
-        ax.tick_params(labelleft=column == 0, left=False, bottom=False)
-        ax.tick_params(labelbottom=not shares_x or number >= len(titles) - n_columns)
-        ax.xaxis.set_label_coords(0.5, -_LABEL_BELOW / height)
-        ax.yaxis.set_label_coords(-_LABEL_LEFT / width, 0.5)
-        for axis, length in (ax.xaxis, width / 1.5), (ax.yaxis, height):
-            axis.set_major_locator(MaxNLocator(round(1 + 3.6 * length), steps=[1, 2, 5, 10]))
-            axis.set_major_formatter(partial(_tick_text, axis))
+        is_lowest = number >= len(titles) - n_columns
+        ax.tick_params(labelleft=column == 0, labelbottom=is_lowest or not shares_x)
         axes.append(ax)
-
     if legend:
-        handles = [Line2D([], [], **style) for style in legend.values()]
-        blanks = [""] * len(labels)  # matplotlib may drop a label that starts with an underscore
-        spacing: Any = {"labelspacing": 0.25, "columnspacing": 1, "handletextpad": 0.5}
-        spacing |= {"handlelength": 2.6, "borderpad": 0.2, "borderaxespad": 0.1}
-        key = figure.legend(
-            handles, blanks, loc="lower center", ncols=per_row, frameon=False, **spacing
-        )
-        for text, label in zip(key.get_texts(), labels, strict=True):
-            text.set_text(label)
+        _add_legend(figure, labels, [Line2D([], [], **style) for style in legend.values()], per_row)
     return figure, axes
 
 
-def span_across(ax: Axes, low: float, high: float, *, logarithmic: bool) -> None:
+def _style_panel(ax: Axes, width: float, height: float) -> None:
+    ax.grid(color="0.93", linewidth=0.5)
+    ax.spines[["top", "right"]].set_visible(False)
+    ax.tick_params(left=False, bottom=False)
+    ax.xaxis.set_label_coords(0.5, -_LABEL_BELOW / height)
+    ax.yaxis.set_label_coords(-_LABEL_LEFT / width, 0.5)
+    for axis, length in (ax.xaxis, width / 1.5), (ax.yaxis, height):
+        axis.set_major_locator(MaxNLocator(round(1 + 3.6 * length), steps=[1, 2, 5, 10]))
+        axis.set_major_formatter(partial(_tick_text, axis))
+
+
+def _add_legend(figure: Figure, labels: list[str], lines: list[Line2D], n_columns: int) -> None:
+    blanks = [""] * len(labels)  # matplotlib may drop a label that starts with an underscore
+    legend = figure.legend(lines, blanks, loc="lower center", ncols=n_columns, frameon=False)
+    for text, label in zip(legend.get_texts(), labels, strict=True):
+        text.set_text(label)
+
+
+def fit_x_axis(ax: Axes, low: float, high: float, *, logarithmic: bool) -> None:
     """Fit the horizontal axis to a range."""
     if not logarithmic:
         margin = 0.04 * ((high - low) or abs(high) or 1)
@@ -164,13 +174,15 @@ def span_across(ax: Axes, low: float, high: float, *, logarithmic: bool) -> None
     ax.set_xscale("log")
     ax.set_xlim(low / margin, high * margin)
     inches = WIDTH * ax.get_position().width / math.log10(high / low * margin**2)  # for a decade
-    steps = (1, 2, 5) if inches > 1.5 else (1, 3) if inches > 0.85 else (1,)
+    steps = [1, 3] if inches > 0.85 else [1]
+    if inches > 1.5:
+        steps = [1, 2, 5]
     ax.xaxis.set_major_locator(LogLocator(subs=steps, numticks=7))
     ax.xaxis.set_minor_locator(NullLocator())
     ax.xaxis.set_major_formatter(partial(_tick_text, ax.xaxis))
 
 
-def span_upwards(ax: Axes, low: float, high: float) -> None:
+def fit_y_axis(ax: Axes, low: float, high: float) -> None:
     """Fit the vertical axis to a range, on a log scale if one value would flatten the rest."""
     if high > 1000 * low > 0:
         ax.set(yscale="log", ylim=(low / 3, high * 3))

@@ -39,7 +39,7 @@ def attainment_surfaces(fronts: pd.DataFrame) -> list[Floats]:
     return [surface[surface[:, 0].argsort()] for surface in surfaces]
 
 
-def courses(traces: pd.DataFrame, unit: str) -> tuple[Floats, Floats]:
+def convergence_curves(traces: pd.DataFrame, unit: str) -> tuple[Floats, Floats]:
     """Return amounts of `unit` spent, and a row per split of the hypervolume that it had by then.
 
     The amounts start where every split has a front. A finished run keeps its last value.

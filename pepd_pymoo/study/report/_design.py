@@ -12,7 +12,6 @@ from pepd_pymoo.study.report._sample import Sample
 def problems(sample: Sample) -> ReportTable:
     rows = []
     for problem, runs in sample.finished.groupby("problem", sort=False):
-        split = sample.splits[problem]
         references = runs.dropna(subset="igd_reference")
         if references["igd_reference"].nunique() > 1:
             kinds = references["weighted"].map({False: " (unweighted)", True: " (weighted)"})
@@ -22,7 +21,7 @@ def problems(sample: Sample) -> ReportTable:
             str(problem),
             *(_distinct(runs[column]) for column in ("dataset", "pool", "judged_on")),
             _distinct(references["igd_reference"]),
-            f"{split['folds']}-fold" if split.get("folds") else "random" if split else "given",
+            _test_rows(sample.splits[problem]),
             str(n_splits),
             _span(runs["n_members"]),
             _span(runs["max_size"].fillna(runs["n_members"])),
@@ -58,6 +57,12 @@ def budgets(sample: Sample) -> ReportTable:
         rows,
         n_labels=3,
     )
+
+
+def _test_rows(split: dict[str, float]) -> str:
+    if not split:
+        return "given"
+    return f"{split['folds']}-fold" if split.get("folds") else "random"
 
 
 def _distinct(texts: Iterable[str]) -> str:

@@ -1,8 +1,7 @@
 """The report's figures. `styles` maps each algorithm that a figure shows to its line style."""
 
 import math
-from collections.abc import Container
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -15,17 +14,16 @@ from pepd_pymoo.plotting._steps import draw_background, draw_staircase
 from pepd_pymoo.study.report._canvas import (
     LINE,
     WIDTH,
+    Styles,
     count_lines,
+    fit_x_axis,
+    fit_y_axis,
     panels,
-    span_across,
-    span_upwards,
     text_width,
     wrapped,
 )
-from pepd_pymoo.study.report._curves import courses
+from pepd_pymoo.study.report._curves import convergence_curves
 from pepd_pymoo.study.report._statistics import groups_within
-
-Styles: TypeAlias = dict[str, dict[str, Any]]
 
 
 class View(NamedTuple):
@@ -43,11 +41,12 @@ class View(NamedTuple):
 def draw_fronts(view: View, styles: Styles) -> Figure:
     """Draw mean fronts as lines and mean choices as markers, on validation and on test rows."""
     titles = [f"{view.title}: {rows} rows" for rows in ("validation", "test")]
-    figure, axes = panels(titles, 1, 1.35, _legend(styles, view.fronts))
+    markers = {name: styles[name] | {"linestyle": "none"} for name in styles.keys() - view.fronts}
+    figure, axes = panels(titles, 1, 1.35, legend=styles | markers)
     own_fronts = [view.fronts[name] for name in styles if name in view.fronts]
     xs = np.concatenate([view.choices["x"][list(styles)], *(each[:, 0] for each in own_fronts)])
     for column, ax in enumerate(axes, start=1):
-        span_across(ax, xs.min(), xs.max(), logarithmic=view.logarithmic)
+        fit_x_axis(ax, xs.min(), xs.max(), logarithmic=view.logarithmic)
         right = ax.get_xlim()[1]
         fronts = {name: front[:, [0, column]] for name, front in view.fronts.items()}
         for name, style in styles.items():
@@ -55,22 +54,22 @@ def draw_fronts(view: View, styles: Styles) -> Figure:
             ax.plot(choice[0], choice[column], zorder=3, **style)
             if name in fronts:
                 draw_staircase(ax, fronts.pop(name), right, markevery=[], **style)
-        span_upwards(ax, *ax.dataLim.intervaly)
+        fit_y_axis(ax, *ax.dataLim.intervaly)
         draw_background(ax, fronts.values(), right)
         ax.set(xlabel=view.x_label, ylabel=view.error_label)
     return figure
 
 
 def draw_attainment(view: View, styles: Styles) -> Figure:
-    """Draw a panel per algorithm: its band from best to worst, before the others' medians."""
+    """Draw a panel per algorithm: its band from best to worst, over the others' medians."""
     n_columns = min(len(styles), 2)
     figure, axes = panels(
         list(styles), n_columns, 0.85 if len(styles) > 2 else 1.5, {}, shares_x=True
     )
     points = np.vstack([surface for name in styles for surface in view.surfaces[name]])
     for ax, (name, style) in zip(axes, styles.items(), strict=True):
-        span_across(ax, points[:, 0].min(), points[:, 0].max(), logarithmic=view.logarithmic)
-        span_upwards(ax, points[:, 1].min(), points[:, 1].max())
+        fit_x_axis(ax, points[:, 0].min(), points[:, 0].max(), logarithmic=view.logarithmic)
+        fit_y_axis(ax, points[:, 1].min(), points[:, 1].max())
         right = ax.get_xlim()[1]
         draw_background(ax, (each[1] for each in view.surfaces.values()), right)
         best, median, worst = view.surfaces[name]
@@ -87,29 +86,35 @@ def draw_convergence(traces: pd.DataFrame, styles: Styles) -> Figure:
     """Draw the hypervolume's mean and spread over evaluations and seconds, zoomed in on its end."""
     figure, axes = panels(["", ""], 1, 1.35, styles)
     by_algorithm = dict(list(traces.groupby("algorithm")))
-    for ax, unit in zip(axes, ("n_eval", "seconds"), strict=True):
-        ax.set(xlabel="Seconds" if unit == "seconds" else "Evaluations", ylabel="Hypervolume (%)")
-        means, last_lows, top = {}, [], 0.0
+    for ax, unit, label in zip(
+        axes, ("n_eval", "seconds"), ("Evaluations", "Seconds"), strict=True
+    ):
+        ax.set(xlabel=label, ylabel="Hypervolume (%)")
+        curves = []
         for name, style in styles.items():
-            x, shares = courses(by_algorithm[name], unit)
+            x, shares = convergence_curves(by_algorithm[name], unit)
             if not x.size:
                 continue
-            mean, spread = 100 * shares.mean(0), 100 * shares.std(0, ddof=min(len(shares) - 1, 1))
+            mean = 100 * shares.mean(0)
+            spread = 100 * shares.std(0, ddof=min(len(shares) - 1, 1))
             band = x, mean - spread, mean + spread
             ax.fill_between(*band, step="post", color=style["color"], alpha=0.12, linewidth=0)
             ax.step(x, mean, where="post", markevery=[-1], **style)
-            means[name], top = (x, mean), max(top, mean[-1] + spread[-1], mean.max())
-            last_lows.append(mean[-1] - spread[-1])
-        if not means:
-            continue
-        amounts, volumes = np.hstack(list(means.values()))
-        # Leave out the first climb, which is steep and alike for all.
-        floor = min(np.quantile(volumes, 0.35), *last_lows)
-        span_upwards(ax, floor, top)
-        moves = (x[(y >= floor) & (np.diff(y, append=np.inf) != 0)] for x, y in means.values())
-        start = max(min(each.min() for each in moves) / 2, amounts[volumes >= floor].min())
-        span_across(ax, start, amounts.max(), logarithmic=True)
+            curves.append(np.array([x, mean, spread]))
+        if curves:
+            _zoom_on_ends(ax, curves)
     return figure
+
+
+def _zoom_on_ends(ax: Axes, curves: list[Floats]) -> None:
+    """Leave out the first climb, which is alike for all. A curve is x, mean and spread."""
+    xs, means, _ = np.hstack(curves)
+    _, last_means, last_spreads = np.transpose([curve[:, -1] for curve in curves])
+    bottom = min(np.quantile(means, 0.35), *(last_means - last_spreads))
+    fit_y_axis(ax, bottom, max(0, means.max(), *(last_means + last_spreads)))
+    changes = [x[(y >= bottom) & (np.diff(y, append=np.inf) != 0)] for x, y, _ in curves]
+    start = max(np.concatenate(changes).min() / 2, xs[means >= bottom].min())
+    fit_x_axis(ax, start, xs.max(), logarithmic=True)
 
 
 def draw_critical_difference(ranks: pd.Series, difference: float, differ: bool) -> Figure:
@@ -119,11 +124,14 @@ def draw_critical_difference(ranks: pd.Series, difference: float, differ: bool) 
     """
     groups = groups_within(ranks, difference if differ else math.inf)
     labels = [wrapped(f"{name} ({rank:.2f})", 26) for name, rank in ranks.items()]
-    # Downwards from the rank axis, the unit is an inch.
-    pitches = np.array([0.04 + LINE * count_lines(label) for label in labels])
-    rows, height, above, below = pitches.cumsum() - pitches / 2, pitches.sum(), 0.34, 0.38
-    total, left = above + height + below, 0.2 + 0.058 * min(max(map(text_width, labels)), 26)
-    pitch = min(0.07, 0.6 / (len(groups) + 1))
+    # All lengths are in inches, as is the vertical axis.
+    row_heights = np.array([0.04 + LINE * count_lines(label) for label in labels])
+    rows = row_heights.cumsum() - row_heights / 2
+    height = row_heights.sum()
+    above, below = 0.34, 0.38
+    total = above + height + below
+    left = 0.2 + 0.058 * min(max(map(text_width, labels)), 26)
+    pitch = min(0.07, 0.6 / (len(groups) + 1))  # from one bar to the next
     width = WIDTH - left - 0.1 - pitch * (len(groups) + 1)
 
     figure = Figure(figsize=(WIDTH, total))
@@ -133,9 +141,8 @@ def draw_critical_difference(ranks: pd.Series, difference: float, differ: bool) 
     ax.xaxis.set_major_locator(MaxNLocator(5, integer=True))
     ax.grid(color="0.9", linewidth=0.5)
     ax.spines[["top", "right"]].set_visible(False)
-    ink: dict[str, Any] = {"color": "0.15", "clip_on": False}
-    ax.plot(ranks, rows, "o", markersize=3.5, **ink)
-    ax.plot([1, 1 + difference], [-0.1, -0.1], marker="|", linewidth=1, **ink)
+    ax.plot(ranks, rows, "o", markersize=3.5, color="0.15", clip_on=False)
+    ax.plot([1, 1 + difference], [-0.1, -0.1], marker="|", linewidth=1, color="0.15", clip_on=False)
     ax.text(1, -0.18, f"Critical difference: {difference:.2f}")
     for level, (low, high) in enumerate(groups, start=1):
         joined = rows[ranks.between(low, high)]
@@ -149,11 +156,3 @@ def _outline(ax: Axes, surface: Floats) -> Floats:
     x = np.append(surface[:, 0].repeat(2), ax.get_xlim()[1])
     y = np.append(ax.get_ylim()[1], surface[:, 1].repeat(2))
     return np.column_stack([x, y])
-
-
-def _legend(styles: Styles, lines: Container[str]) -> Styles:
-    """Show a bare marker for those that have no line."""
-    return {
-        name: style if name in lines else style | {"linestyle": "none"}
-        for name, style in styles.items()
-    }

@@ -17,7 +17,7 @@ from pepd_pymoo.study.report._galleries import galleries
 from pepd_pymoo.study.report._measures import Criterion, counted, measures_of
 from pepd_pymoo.study.report._report_table import ReportTable
 from pepd_pymoo.study.report._sample import MIXED, WEIGHTED, Sample
-from pepd_pymoo.study.report._statistics import ALPHA, compare
+from pepd_pymoo.study.report._statistics import ALPHA, compare_all
 
 
 @dataclass
@@ -27,7 +27,7 @@ class Section:
     introduction: str = ""
     verdicts: list[str] = field(default_factory=list)
     exhibits: list[ReportTable | Gallery] = field(default_factory=list)
-    folded: list[ReportTable] = field(default_factory=list)
+    folded: list[ReportTable] = field(default_factory=list)  # closed until the reader opens them
 
     def files(self) -> Iterator[tuple[str, bytes]]:
         for exhibit in self.exhibits + self.folded:
@@ -92,7 +92,9 @@ def _add_ranking(section: Section, sample: Sample, measure: Criterion, group: st
     several = sample.n_datasets > 1
     values = sample.by_dataset(measure.column) if several else sample.by_split(measure.column)
     unit = counted(len(values), "data set" if several else "split")
-    comparison = compare(measure.sign * values[sample.ranked(measure)[group]], independent=several)
+    comparison = compare_all(
+        measure.sign * values[sample.ranked(measure)[group]], independent=several
+    )
     stem = measure.stem
     verdict = _verdicts.verdict(comparison)
     if len(sample.groups) > 1:
@@ -119,7 +121,8 @@ def _add_ranking(section: Section, sample: Sample, measure: Criterion, group: st
 def _problem_section(
     results: StudyResults, sample: Sample, slug: str, runs: pd.DataFrame
 ) -> Section:
-    stem, first = f"problem-{slug}", runs.iloc[0]
+    stem = f"problem-{slug}"
+    first = runs.iloc[0]
     splits = counted(runs["split"].nunique(), "split")
     about = f"Data set: {first['dataset']}. Pool: {first['pool']}. {splits}."
     section = Section(stem, first["problem"], about)
@@ -133,7 +136,8 @@ def _problem_section(
 
 def _slugs(names: Iterable[str]) -> dict[str, str]:
     """Return a safe file name for each. Those that would collide on any system are numbered."""
-    slugs, taken = {}, set()
+    slugs = {}
+    taken = set()
     for name in names:
         plain = "-".join(re.findall(r"\w+", name, re.ASCII))[:60] or "unnamed"
         candidates = (plain if number == 1 else f"{plain}-{number}" for number in count(1))
@@ -161,8 +165,8 @@ def _page(
     environment.filters["json"] = lambda value: json.dumps(value, indent=2, ensure_ascii=False)
     environment.tests["table"] = lambda exhibit: isinstance(exhibit, ReportTable)
 
-    runs, settings = results.runs, results.settings
-    failed = runs[runs["status"] == "failed"].fillna({"message": ""})
+    settings = results.settings
+    failed = results.runs.query("status == 'failed'").fillna({"message": ""})
     searched = sample.finished[sample.finished["algorithm"].isin(sample.searches)]
     n_planned = len(settings["algorithms"]) * sum(sample.n_splits.values())
     exhibits = [each for section in (overview, *measures, *problems) for each in section.exhibits]

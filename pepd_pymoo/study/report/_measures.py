@@ -17,10 +17,10 @@ class Criterion:
     column: str
     title: str
     meaning: str
-    lower_is_better: bool
-    decimals: int | None  # None for a measure that may have any unit
+    lower_is_better: bool = True
+    decimals: int | None = None  # None for a measure that may have any unit
     in_percent: bool = False
-    judges_search: bool = False  # Only then are seeds independent trials of one claim.
+    judges_search: bool = False  # and not the accuracy, so seeds count as independent trials
 
     @property
     def heading(self) -> str:
@@ -46,7 +46,6 @@ _TEST_ERROR = Criterion(
     "test_error",
     "Test error",
     "The error of each algorithm's chosen subset on the test rows, which no choice has seen.",
-    lower_is_better=True,
     decimals=2,
     in_percent=True,
 )
@@ -65,26 +64,13 @@ _ENTROPY = Criterion(
     decimals=3,
 )
 _OTHERS = (
-    Criterion(
-        "size",
-        "Size",
-        "The number of members in the chosen subset.",
-        lower_is_better=True,
-        decimals=1,
-    ),
-    Criterion(
-        "cost",
-        "Cost",
-        "The summed cost of the members in the chosen subset.",
-        lower_is_better=True,
-        decimals=None,
-    ),
+    Criterion("size", "Size", "The number of members in the chosen subset.", decimals=1),
+    Criterion("cost", "Cost", "The summed cost of the members in the chosen subset."),
     Criterion(
         "diversity",
         "Diversity penalty",
         "How alike the chosen members are on the validation rows, by the measure in the heading "
         "and on the scale on which searches minimise it.",
-        lower_is_better=True,
         decimals=3,
     ),
     Criterion(
@@ -102,7 +88,6 @@ _OTHERS = (
         "IGD+",
         "The mean distance by which the front falls short of the points of a reference front, on "
         "the validation rows and in percent of the box's side. The design says which reference.",
-        lower_is_better=True,
         judges_search=True,
         decimals=3,
         in_percent=True,

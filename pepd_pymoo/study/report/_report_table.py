@@ -1,13 +1,14 @@
-"""A table of text, which the page's template and LaTeX both set."""
+"""A table of text, which is written both into the page and as LaTeX."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TypeVar
 
 from pepd_pymoo.study.report._measures import p_text
 from pepd_pymoo.study.report._statistics import ALPHA
 
+T = TypeVar("T")
 _COMMANDS = {
     "\\": "textbackslash",
     "~": "textasciitilde",
@@ -60,7 +61,7 @@ class ReportTable:
         n_numbers = len(self.header) - self.n_labels
         step = math.ceil(n_numbers / math.ceil(n_numbers / self.width))
 
-        def part(row: Sequence[Any], start: int) -> list[Any]:
+        def part(row: Sequence[T], start: int) -> list[T]:
             return [*row[: self.n_labels], *row[start : start + step]]
 
         return [

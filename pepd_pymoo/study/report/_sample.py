@@ -6,7 +6,9 @@ from pepd_pymoo.study._format import OWN_RULE
 from pepd_pymoo.study._results import StudyResults
 from pepd_pymoo.study.report._measures import Criterion, counted
 
-UNWEIGHTED, WEIGHTED, MIXED = "Unweighted votes", "Weighted votes", "Weighted on some problems"
+UNWEIGHTED = "Unweighted votes"
+WEIGHTED = "Weighted votes"
+MIXED = "Weighted on some problems"
 
 
 class Sample:
@@ -35,7 +37,8 @@ class Sample:
     """
 
     def __init__(self, results: StudyResults) -> None:
-        runs, settings = results.runs, results.settings
+        runs = results.runs
+        settings = results.settings
         self.finished = _prepared(runs[runs["status"] == "ok"], settings["data_digests"])
         self.splits = {each["name"]: each["split"] or {} for each in settings["problems"]}
         self.n_splits = {
@@ -50,11 +53,11 @@ class Sample:
         groups = {UNWEIGHTED: shares == 0, WEIGHTED: shares == 1, MIXED: shares % 1 > 0}
         self.groups = {title: [*own.index[own]] for title, own in groups.items() if own.any()}
 
-        rivals = self.finished.groupby("problem")["algorithm"].transform("nunique")
-        finishers = self.finished.groupby(["problem", "split"])["algorithm"].transform("nunique")
-        self.paired = self.finished[finishers == rivals]
+        n_present = self.finished.groupby("problem")["algorithm"].transform("nunique")
+        n_finished = self.finished.groupby(["problem", "split"])["algorithm"].transform("nunique")
+        self.paired = self.finished[n_finished == n_present]
         self.by_problem = [(str(n), own) for n, own in self.paired.groupby("problem", sort=False)]
-        self.complete = self.finished[finishers == len(self.algorithms)]
+        self.complete = self.finished[n_finished == len(self.algorithms)]
         self.n_datasets = self.complete["dataset"].nunique()
         is_as_judged = self.finished["minimised_as_judged"].astype(bool)
         self._not_as_judged = set(self.finished.loc[~is_as_judged, "algorithm"])
@@ -66,7 +69,7 @@ class Sample:
             self.omissions += self._omitted(problem, n_splits)
 
     def ranked(self, measure: Criterion) -> dict[str, list[str]]:
-        """Return the `groups`. A measure of the search ranks only those that it is fair to."""
+        """Return the `groups`; for hypervolume and IGD+, only searches of the judged objectives."""
         left_out = self._not_as_judged if measure.judges_search else set()
         return {
             title: [name for name in names if name not in left_out]
@@ -92,7 +95,8 @@ class Sample:
         if runs.empty:
             return [f"{problem} is left out: it has no split that its algorithms all finished."]
         notes = []
-        if (kept := runs["split"].nunique()) < n_splits:
+        kept = runs["split"].nunique()
+        if kept < n_splits:
             notes.append(
                 f"{problem} is compared on {kept} of {counted(n_splits, 'split')}: those that its "
                 "algorithms all finished."
@@ -106,6 +110,7 @@ class Sample:
 
 
 def _prepared(runs: pd.DataFrame, digests: dict[str, str]) -> pd.DataFrame:
+    """Add the columns that only the report needs."""
     means = runs.groupby("problem")[["pool_test_error", "test_error"]].transform("mean")
     # Where the whole pool is flawless, the algorithms' mean error stands in for its error.
     unit = means["pool_test_error"].where(means["pool_test_error"] > 0, means["test_error"])

@@ -11,8 +11,8 @@ from pepd_pymoo.study.report._sample import UNWEIGHTED, Sample
 from pepd_pymoo.study.report._statistics import (
     ALPHA,
     BETTER,
-    LEVEL,
     MARKS,
+    SIMILAR,
     WORSE,
     compare_pairs,
     compare_splits,
@@ -24,7 +24,7 @@ from pepd_pymoo.study.report._statistics import (
 _SPREAD = "Mean and standard deviation over splits."
 _RANKED = "Validation hypervolume and IGD+ rank only the searches that minimised what they measure."
 _TONES = {BETTER: "better", WORSE: "worse"}
-_MARKS_MEAN = f"{BETTER}, {WORSE} and {LEVEL}: better than, worse than and not told apart from"
+_MARKS_MEAN = f"{BETTER}, {WORSE} and {SIMILAR}: better than, worse than and not told apart from"
 Cells = dict[str, Cell]  # by algorithm
 
 

@@ -10,21 +10,24 @@ from itertools import combinations
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from scipy import stats
 
+from pepd_pymoo._types import Floats
+
 ALPHA = 0.05
-BETTER, WORSE, LEVEL = MARKS = "+", "\N{MINUS SIGN}", "≈"
+MARKS = "+", "\N{MINUS SIGN}", "≈"
+BETTER, WORSE, SIMILAR = MARKS
 ROUNDING = 1e-10  # numbers this close, for their size, differ only by the order of summation
 
 
-def gain(first: ArrayLike, second: ArrayLike) -> NDArray[np.float64]:
-    """Return by how much the first is lower. What is only rounding, in any unit, is zero."""
+def gain(first: ArrayLike, second: ArrayLike) -> Floats:
+    """Return by how much the first is lower, or 0 if they differ only by rounding."""
     gap = np.subtract(second, first)
     return np.where(abs(gap) <= ROUNDING * np.maximum(np.abs(first), np.abs(second)), 0.0, gap)
 
 
-def rank(values: ArrayLike) -> NDArray[np.float64]:
+def rank(values: ArrayLike) -> Floats:
     """Rank along the last axis, the lowest first. Ties share the mean of their places."""
     signs = np.sign(gain(np.expand_dims(values, -2), np.expand_dims(values, -1)))
     return (signs.sum(-1) + signs.shape[-1] + 1) / 2
@@ -43,7 +46,7 @@ def rows_needed(n_pairs: int) -> int:
 
 @dataclass(frozen=True)
 class Friedman:
-    statistic: float  # his chi-square
+    statistic: float  # Friedman's chi-square
     f: float  # Iman and Davenport's form of it, from which p comes
     p: float
     critical_difference: float  # Nemenyi's
@@ -64,7 +67,7 @@ class Comparison:
     friedman: Friedman | None
 
 
-def compare(losses: pd.DataFrame, *, independent: bool = True) -> Comparison:
+def compare_all(losses: pd.DataFrame, *, independent: bool = True) -> Comparison:
     """Rank two or more algorithms, and test them if the rows are independent and enough."""
     n_datasets, n_algorithms = losses.shape
     ranks = pd.DataFrame(rank(losses.to_numpy()), columns=losses.columns)
@@ -81,7 +84,7 @@ def compare(losses: pd.DataFrame, *, independent: bool = True) -> Comparison:
 
 def marks_of(gains: pd.Series, corrected_p: pd.Series) -> dict[str, str]:
     """Mark the first algorithm of each pair as better than the second, worse, or neither."""
-    marks = np.where(corrected_p < ALPHA, np.where(gains > 0, BETTER, WORSE), LEVEL)
+    marks = np.where(corrected_p < ALPHA, np.where(gains > 0, BETTER, WORSE), SIMILAR)
     return dict(zip(gains.index.get_level_values(0), marks, strict=True))
 
 
@@ -137,7 +140,8 @@ def groups_within(ranks: pd.Series, difference: float) -> list[tuple[float, floa
     [(1.0, 2.0), (2.0, 2.75)]
     """
     values = ranks.tolist()
-    groups, reached = [], 0
+    groups = []
+    reached = 0
     for start, low in enumerate(values):
         end = sum(value - low < difference for value in values) - 1
         if end > max(start, reached):
@@ -166,15 +170,15 @@ def _friedman(ranks: pd.DataFrame, standard_error: float) -> Friedman:
     n, k = ranks.shape
     all_tied = (ranks.nunique(axis=1) == 1).all()  # the correction for ties would divide by zero
     statistic = 0.0 if all_tied else stats.friedmanchisquare(*ranks.to_numpy().T).statistic
-    discord = round(n * (k - 1) - statistic, 10)  # 0 if all data sets give the same ranks
-    f = (n - 1) * statistic / discord if discord else math.inf
+    denominator = round(n * (k - 1) - statistic, 10)  # 0 if all data sets give the same ranks
+    f = (n - 1) * statistic / denominator if denominator else math.inf
     p = stats.f.sf(f, k - 1, (k - 1) * (n - 1))
-    quantile = stats.studentized_range.ppf(1 - ALPHA, ranks.shape[1], np.inf)
+    quantile = stats.studentized_range.ppf(1 - ALPHA, k, np.inf)
     return Friedman(statistic, f, p, quantile / math.sqrt(2) * standard_error)
 
 
-def _holm(p: NDArray[np.float64]) -> NDArray[np.float64]:
+def _holm(p: Floats) -> Floats:
     """Multiply the smallest p by their number, the next by one less, and keep them in order."""
-    order = np.argsort(p := np.asarray(p))
-    corrected = np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1))
+    order = np.argsort(np.asarray(p))
+    corrected = np.maximum.accumulate(np.sort(p) * np.arange(len(p), 0, -1))
     return np.minimum(corrected[order.argsort()], 1)

@@ -43,7 +43,8 @@ def limits(sample: Sample) -> list[str]:
 
 def verdict(comparison: Comparison) -> str:
     """Sum up one measure in a few sentences."""
-    ranks, pairs = comparison.ranks, comparison.pairs
+    ranks = comparison.ranks
+    pairs = comparison.pairs
     if not pairs[["wins", "losses"]].to_numpy().any():
         return "All algorithms tie throughout."
     leaders = ", ".join(ranks.index[ranks == ranks.min()])
@@ -71,10 +72,9 @@ def win_table(stem: str, measure: Criterion, comparison: Comparison, unit: str) 
     names = list(comparison.ranks.index)
     cells = {(name, name): Cell("") for name in names}
     for (first, second), pair in comparison.pairs.to_dict("index").items():
-        wins, ties, losses = pair["wins"], pair["ties"], pair["losses"]
         bold = comparison.tested and pair["wilcoxon_holm"] < ALPHA
-        cells[first, second] = _score(wins, ties, losses, bold)
-        cells[second, first] = _score(losses, ties, wins, bold)
+        cells[first, second] = _tally(pair["wins"], pair["ties"], pair["losses"], bold)
+        cells[second, first] = _tally(pair["losses"], pair["ties"], pair["wins"], bold)
     caption = f"{measure.title}: wins/ties/losses of the row against the column, over {unit}."
     if comparison.tested:
         caption += f" Bold: p < {ALPHA} in Wilcoxon's test after Holm's correction."
@@ -144,6 +144,6 @@ def split_table(
     return ReportTable(stem, caption, header, rows, n_labels=2)
 
 
-def _score(wins: int, ties: int, losses: int, bold: bool) -> Cell:
-    tone = "better" if wins > losses else "worse" if wins < losses else ""
-    return Cell(f"{wins}/{ties}/{losses}", bold=bold, tone=tone)
+def _tally(wins: int, ties: int, losses: int, bold: bool) -> Cell:
+    tone = "better" if wins > losses else "worse"
+    return Cell(f"{wins}/{ties}/{losses}", bold=bold, tone="" if wins == losses else tone)

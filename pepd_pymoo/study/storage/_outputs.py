@@ -30,16 +30,16 @@ def output_files(
 
 
 def _points(results: StudyResults, part: str, columns: tuple[str, ...]) -> Iterator[bytes]:
-    """Yield a table some runs at a time, since it grows with the seeds."""
+    """Yield all runs' "front" or "trace" as CSV, in chunks, since it grows with the seeds."""
     header = ["problem", "algorithm", "seed", "fold", *columns]
     yield _csv(pd.DataFrame(columns=header))
     rows = []
     for labels, record in results.records():
         for point in record[part]:
-            lists = point.keys() & {"members", "weights"}
-            rows.append(
-                labels | point | {k: json.dumps(point[k], ensure_ascii=False) for k in lists}
-            )
+            row = labels | point
+            for name in point.keys() & {"members", "weights"}:
+                row[name] = json.dumps(point[name], ensure_ascii=False)
+            rows.append(row)
         if len(rows) > 1000:
             yield _csv(pd.DataFrame(rows, columns=header), header=False)
             rows = []

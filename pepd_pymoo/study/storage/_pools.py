@@ -33,7 +33,7 @@ def unpack(path: Path) -> TrainedPools:
                 pool_from({Path(k).name: arrays[k] for k in arrays if k.startswith(f"{part}/")})
                 for part in _PARTS
             )
-            seconds, member_bytes = float(arrays["seconds"]), arrays.get("member_bytes")
+            seconds = float(arrays["seconds"])
+            return TrainedPools(validation, test, seconds, arrays.get("member_bytes"))
     except (BadZipFile, EOFError, KeyError, ValueError, zlib.error):
         raise DamagedError(path) from None
-    return TrainedPools(validation, test, seconds, member_bytes)

@@ -17,7 +17,7 @@ from pepd_pymoo.study.storage._pools import unpack
 
 _LOCK = "pepd.lock"
 _SCRATCH = "pepd.partial"
-_LEDGER = "outputs.json"
+_LEDGER = "outputs.json"  # the digests of the outputs, which tell them from the user's files
 
 T = TypeVar("T")
 
@@ -28,29 +28,29 @@ class Store:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self._inside = (folder / INDEX).parent
-        ledger = _if_sound(read_record, self._inside / _LEDGER)
-        # The digests under which each output is known to be ours.
+        ledger = _read_if_intact(read_record, self._inside / _LEDGER)
         self._outputs: dict[str, list[str]] = ledger["files"] if ledger else {}
-        # Without them, an old output cannot be told from the user's file, so it is moved here.
+        # If the ledger is damaged, any old output may be the user's, so it is moved aside.
         is_lost = not ledger and (self._inside / _LEDGER).exists()
         self._aside = self._unused("outputs-{}") if is_lost else None
 
     def write_index(self, index: Record) -> None:
         """Begin a study. One made by other code is kept, since no command can restore it."""
         path = self.folder / INDEX
-        if (earlier := _if_sound(read_record, path)) and earlier.get("code") != index["code"]:
+        earlier = _read_if_intact(read_record, path)
+        if earlier and earlier.get("code") != index["code"]:
             self._write(self._unused("earlier-{}.json"), path.read_bytes())
         self._write(path, encode(index))
 
     def is_finished(self, key: str) -> bool:
-        record = _if_sound(read_record, run_path(self.folder, key))
+        record = _read_if_intact(read_record, run_path(self.folder, key))
         return record is not None and record["summary"]["status"] == "ok"
 
     def write_run(self, key: str, record: Record) -> None:
         self._write(run_path(self.folder, key), encode(record))
 
     def has_pools(self, key: str) -> bool:
-        return _if_sound(unpack, self._pools_path(key)) is not None
+        return _read_if_intact(unpack, self._pools_path(key)) is not None
 
     def read_pools(self, key: str) -> TrainedPools:
         return unpack(self._pools_path(key))
@@ -66,7 +66,8 @@ class Store:
 
     def publish(self, outputs: Iterable[tuple[str, Iterable[bytes]]]) -> None:
         """Write the outputs, and remove those of an earlier study that would now mislead."""
-        stale, foreign = set(self._outputs), []
+        stale = set(self._outputs)
+        foreign = []
         try:
             for name, chunks in outputs:
                 if self._may_write(name):
@@ -90,13 +91,14 @@ class Store:
         if self._aside and path.exists() and _digest(path) != digest:
             _move(path, self._aside / name)
             print(f"{_LEDGER} was damaged, so the old {name} is in {self._aside}.", file=sys.stderr)
-        # Both contents count as ours while one replaces the other, so a kill leaves no stranger.
+        # The ledger lists the old and the new content, in case we are killed during the move.
         self._outputs.setdefault(name, []).append(digest)
         self._write_ledger()
         _move(scratch, path)
         self._outputs[name] = [digest]
 
     def _may_write(self, name: str) -> bool:
+        """Tell whether the place is inside the folder, and free or holding an unedited output."""
         path = self.folder / name
         if path.is_symlink() or not path.resolve().is_relative_to(self.folder.resolve()):
             return False
@@ -151,16 +153,16 @@ def open_store(folder: Path, outputs: Iterable[str]) -> Iterator[Store]:
 
 
 def _is_a_store(inside: Path) -> bool:
-    """Tell whether the folder holds any sound record of a study, or nothing that could be lost."""
+    """Tell whether the folder holds any intact record of a study, or nothing that could be lost."""
     index = inside.parent / INDEX
     records = chain([index, inside / _LEDGER], inside.glob("runs/*.json"))
-    if any(_if_sound(read_record, path) for path in records):
+    if any(_read_if_intact(read_record, path) for path in records):
         return True
     others = (path for path in inside.iterdir() if path.name not in (_LOCK, _SCRATCH))
     return all(path == index and not path.stat().st_size for path in others)
 
 
-def _if_sound(read: Callable[[Path], T], path: Path) -> T | None:
+def _read_if_intact(read: Callable[[Path], T], path: Path) -> T | None:
     try:
         return read(path) if path.is_file() else None
     except DamagedError:
