@@ -91,7 +91,7 @@ def test_other_predictions_reuse_nothing(tiny, work):
 @pytest.mark.parametrize(
     ("test", "message"),
     [
-        (Pool.from_values(SHARES[:4], Y), "the same members"),
+        (Pool.from_values(SHARES[:4], Y), "the same 5 members"),
         (Pool.from_probabilities(SHARES, Y), "differ in is_regression"),
         (Pool.from_values(SHARES, Y), "the same rows"),
     ],
