@@ -11,11 +11,9 @@ Scores = Callable[[np.ndarray], np.ndarray]
 
 class OnBits(Problem):
     def __init__(self, n_var: int, objectives: Scores, constraints: Scores | None = None) -> None:
-        self._objectives, self._constraints, one = (
-            objectives,
-            constraints,
-            np.ones((1, n_var), bool),
-        )
+        self._objectives = objectives
+        self._constraints = constraints
+        one = np.ones((1, n_var), bool)
         n_constraints = constraints(one).shape[1] if constraints else 0
         super().__init__(n_var, objectives(one).shape[1], n_constraints, xl=0, xu=1, vtype=bool)
 
@@ -41,8 +39,10 @@ def coverage(n: int, rng: np.random.Generator) -> Problem:
 
 def landscapes(n: int, rng: np.random.Generator) -> Problem:
     """Two NK landscapes, in which each bit's share depends on three others."""
-    links, tables = rng.integers(n, size=(2, n, 4)), rng.random((2, n, 16))
-    links[..., 0], rows = np.arange(n), np.indices((2, n))
+    links = rng.integers(n, size=(2, n, 4))
+    tables = rng.random((2, n, 16))
+    links[..., 0] = np.arange(n)
+    rows = np.indices((2, n))
     return OnBits(n, lambda X: tables[*rows, X[:, links] @ 2 ** np.arange(4)].mean(axis=2))
 
 
@@ -50,7 +50,8 @@ def regression(n: int, rng: np.random.Generator) -> Problem:
     """Sparse regression on correlated features: the residual variance, and the size."""
     features = rng.normal(size=(200, n)) + rng.normal(size=(200, 5)) @ rng.normal(size=(5, n)) / 2
     y = features[:, :12] @ rng.normal(size=12) + rng.normal(size=200)
-    gram, moments = features.T @ features + np.eye(n), features.T @ y
+    gram = features.T @ features + np.eye(n)
+    moments = features.T @ y
 
     def unexplained(mask: np.ndarray) -> float:
         return 1 - moments[mask] @ np.linalg.solve(gram[mask][:, mask], moments[mask]) / (y @ y)
@@ -73,7 +74,8 @@ def quadratic(n: int, rng: np.random.Generator) -> Problem:
 
 def portfolio(n: int, rng: np.random.Generator) -> Problem:
     """Risk and return of equal stakes in 5 to 15 assets."""
-    loadings, returns = rng.normal(0.3, 1, (n, 4)), rng.random(n)
+    loadings = rng.normal(0.3, 1, (n, 4))
+    returns = rng.random(n)
     covariance = loadings @ loadings.T + np.diag(rng.uniform(1, 3, n))
 
     def scores(X: np.ndarray) -> np.ndarray:
@@ -85,14 +87,16 @@ def portfolio(n: int, rng: np.random.Generator) -> Problem:
 
 def set_cover(n: int, rng: np.random.Generator) -> Problem:
     """Two costs of sets that must cover every point."""
-    sets, costs = 1.0 * (rng.random((n, 50)) < 8 / n), rng.uniform(1, 10, (n, 2))
+    sets = 1.0 * (rng.random((n, 50)) < 8 / n)
+    costs = rng.uniform(1, 10, (n, 2))
     sets[rng.integers(n, size=50), np.arange(50)] = 1
     return OnBits(n, lambda X: X @ costs, lambda X: 1 - X @ sets)
 
 
 def cuts(n: int, rng: np.random.Generator) -> Problem:
     """The largest cut in two graphs on the same nodes."""
-    ends, weights = rng.integers(n, size=(2, 2, 4 * n)), rng.random((2, 4 * n))
+    ends = rng.integers(n, size=(2, 2, 4 * n))
+    weights = rng.random((2, 4 * n))
     return OnBits(n, lambda X: -((X[:, ends[0]] != X[:, ends[1]]) * weights).sum(axis=2))
 
 

@@ -1,12 +1,11 @@
 """POSSPlus against NSGA-II on problems that are not about ensembles, at 10,000 evaluations."""
 
-import argparse
-import time
 from collections.abc import Callable
 
 import moocore
 import numpy as np
 from binary_problems import REPORTED, TUNED_ON
+from data_sets import new_parser
 from pymoo.core.algorithm import Algorithm
 from pymoo.core.problem import Problem
 from pymoo.optimize import minimize
@@ -14,37 +13,38 @@ from pymoo.optimize import minimize
 from pepd_pymoo import POSSPlus
 from pepd_pymoo.algorithms import nsga2
 
-SIZES, BUDGET = (30, 100, 300), ("n_eval", 10_000)
+SIZES = (30, 100, 300)
+EVALUATIONS = 10_000
+N_INSTANCES = 3
 
 
-def run(problem: Problem, make: Callable[[], Algorithm], seed: int) -> tuple[np.ndarray, float]:
-    start = time.process_time()
-    F = minimize(problem, make(), BUDGET, seed=seed).F
-    return np.zeros((0, problem.n_obj)) if F is None else F, time.process_time() - start
+def front(problem: Problem, make: Callable[[], Algorithm], n_eval: int, seed: int) -> np.ndarray:
+    F = minimize(problem, make(), ("n_eval", n_eval), seed=seed).F
+    return np.zeros((0, problem.n_obj)) if F is None else F
 
 
 def volume_ratio(ours: np.ndarray, theirs: np.ndarray) -> float:
     """Compare hypervolumes, with a reference a tenth beyond the worst of both fronts."""
     both = np.vstack([ours, theirs])
+    if not len(both):
+        return np.nan
     reference = both.max(axis=0) + 0.1 * np.ptp(both, axis=0) + 1e-9
     own, other = (moocore.hypervolume(F, ref=reference) if len(F) else 0 for F in (ours, theirs))
     return own / other if other else np.inf
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, default=3)
-    seeds = range(parser.parse_args().seeds)
-    run(TUNED_ON[0](30, np.random.default_rng(0)), POSSPlus, 0)  # compiles
+    tiny = new_parser(__doc__, reads_data=False).parse_args().tiny
+    n_eval = 200 if tiny else EVALUATIONS
     for kind in (*TUNED_ON, *REPORTED):
-        for size in SIZES:
+        for size in [16] if tiny else SIZES:
             ratios = []
-            for seed in seeds:
+            for seed in range(1 if tiny else N_INSTANCES):
                 problem = kind(size, np.random.default_rng(seed))
-                (ours, own), (theirs, other) = (run(problem, m, seed) for m in (POSSPlus, nsga2))
-                ratios.append([volume_ratio(ours, theirs), own / other])
-            volume, seconds = np.mean(ratios, axis=0)
-            print(f"{kind.__name__:11} {size:4} bits: hypervolume {volume:.3f}, time {seconds:.2f}")
+                ours = front(problem, POSSPlus, n_eval, seed)
+                theirs = front(problem, nsga2, n_eval, seed)
+                ratios.append(volume_ratio(ours, theirs))
+            print(f"{kind.__name__:11} {size:4} bits: hypervolume ratio {np.mean(ratios):.3f}")
 
 
 if __name__ == "__main__":

@@ -3,19 +3,21 @@
 One thread, on a synthetic pool of 100 members and 1,000 rows. Each time is the least of three.
 """
 
-import time
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import numba
 import numpy as np
+from data_sets import new_parser
+from figures import least_cpu_seconds
 from pymoo.core.problem import Problem
 from pymoo.optimize import minimize
 
 from pepd_pymoo import EnsemblePruningProblem, Metric, Pairwise, Pool, POSSPlus, SubsetProblem
 
-N_MEMBERS, N_ROWS = 100, 1000
+N_MEMBERS = 100
+N_ROWS = 1000
 
 
 def overlap(pool: Pool) -> np.ndarray:
@@ -59,14 +61,12 @@ def repeat(count: int, function: Callable[..., float], *arguments: Any) -> float
     return total
 
 
+compiled_repeat = numba.njit(repeat)
+
+
 def least_seconds(work: Callable[[], Any]) -> float:
-    work()
-    seconds = []
-    for _ in range(3):
-        start = time.process_time()
-        work()
-        seconds.append(time.process_time() - start)
-    return min(seconds)
+    work()  # Compiling must not be timed.
+    return least_cpu_seconds(work)
 
 
 def search(problem: Problem, n_eval: int) -> float:
@@ -75,15 +75,16 @@ def search(problem: Problem, n_eval: int) -> float:
     return 1e6 * least_seconds(run) / n_eval
 
 
-def bare(function: Callable[..., float], *arguments: Any) -> float:
+def bare(n_calls: int, function: Callable[..., float], *arguments: Any) -> float:
     """Return the microseconds of a call, from a compiled loop if the function is compiled."""
-    loop = numba.njit(repeat) if numba.extending.is_jitted(function) else repeat
-    return 1e6 * least_seconds(partial(loop, 5000, function, *arguments)) / 5000
+    loop = compiled_repeat if numba.extending.is_jitted(function) else repeat
+    return 1e6 * least_seconds(partial(loop, n_calls, function, *arguments)) / n_calls
 
 
-def pools() -> dict[str, Pool]:
-    rng, found = np.random.default_rng(0), {}
-    for n_classes in (2, 10):
+def pools(class_counts: list[int]) -> dict[str, Pool]:
+    rng = np.random.default_rng(0)
+    found = {}
+    for n_classes in class_counts:
         y = rng.integers(n_classes, size=N_ROWS)
         odds = np.exp(rng.normal(size=(N_MEMBERS, N_ROWS, n_classes)) + np.eye(n_classes)[y])
         found[f"{n_classes} classes, votes"] = Pool(odds.argmax(axis=2), y)
@@ -97,19 +98,23 @@ def show(work: str, ours: float, against: float) -> None:
 
 
 def main() -> None:
-    all_pools = pools()
+    tiny = new_parser(__doc__, reads_data=False).parse_args().tiny
+    n_eval = 100 if tiny else 10_000
+    all_pools = pools([2] if tiny else [2, 10])
     problem = partial(EnsemblePruningProblem, all_pools["2 classes, votes"], n_jobs=1)
-    own, ours = (search(problem(diversity=d), 10**6) for d in (Pairwise(overlap), "double_fault"))
-    show("Pairwise", own, ours)
+    own = search(problem(diversity=Pairwise(overlap)), 100 * n_eval)
+    built_in = search(problem(diversity="double_fault"), 100 * n_eval)
+    show("Pairwise", own, built_in)
     for name, pool in all_pools.items():
-        arguments = pool.truth.astype(np.int64), pool.predict_proba()
-        for kind, metric in ("compiled", cubic), ("NumPy", numpy_cubic):
-            seconds = search(EnsemblePruningProblem(pool, mu=1, error=Metric(metric)), 10_000)
-            show(f"Metric, {kind}, {name}", seconds, bare(metric, *arguments))
-    distances, mask = np.random.default_rng(0).random((100, 60)), np.arange(60) % 10 == 0
-    for kind, function in ("compiled", travel), ("NumPy", numpy_travel):
-        seconds = search(SubsetProblem(function, 60, (distances,), max_size=8), 20_000)
-        show(f"SubsetProblem, {kind}", seconds, bare(function, mask, distances))
+        arguments = (pool.truth.astype(np.int64), pool.predict_proba())
+        for kind, metric in {"compiled": cubic, "NumPy": numpy_cubic}.items():
+            in_search = search(EnsemblePruningProblem(pool, mu=1, error=Metric(metric)), n_eval)
+            show(f"Metric, {kind}, {name}", in_search, bare(n_eval // 2, metric, *arguments))
+    distances = np.random.default_rng(0).random((100, 60))
+    mask = np.arange(60) % 10 == 0
+    for kind, function in {"compiled": travel, "NumPy": numpy_travel}.items():
+        in_search = search(SubsetProblem(function, 60, (distances,), max_size=8), 2 * n_eval)
+        show(f"SubsetProblem, {kind}", in_search, bare(n_eval // 2, function, mask, distances))
 
 
 if __name__ == "__main__":

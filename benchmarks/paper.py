@@ -1,14 +1,14 @@
-"""Summarise a stored run of the paper's experiment, with a test for each of its claims."""
+"""Run the paper's experiment, and test each of its claims. C4.5 needs the weka extra and Java."""
 
-import argparse
 from itertools import product
 from pathlib import Path
 
 import pandas as pd
+from data_sets import ROOT, Source, new_parser
+from figures import holm, show
 from scipy.stats import wilcoxon
-from statsmodels.stats.multitest import multipletests
 
-from pepd_pymoo.study import read_study
+from pepd_pymoo.study import ProblemDefinition, compare
 
 PEPD = ["PEPD disagreement, mu=0.5", "PEPD entropy, mu=0.5"]
 # Each claim says that the first algorithm has more of the measure than the second.
@@ -28,19 +28,45 @@ def judge_claim(means: pd.DataFrame, comparisons: list[tuple[str, str, str]]) ->
         record = "/".join(str(sum(side)) for side in (gaps > 0, gaps == 0, gaps < 0))
         rows[pool, first] = {"gap": gaps.mean(), "win/tie/loss": record, "p": wilcoxon(gaps).pvalue}
     table = pd.DataFrame.from_dict(rows, orient="index")
-    return table.assign(holm=multipletests(table["p"], method="holm")[1])
+    return table.assign(holm=holm(table["p"]))
+
+
+def run_study(source: Source, out: Path) -> pd.DataFrame:
+    problems = sorted(ROOT.glob("problems/paper/*.toml"))
+    if source.tiny:
+        pool = {"recipe": "bagging", "learner": "tree", "size": 9, "parameters": {"max_depth": 1}}
+        objective = {"mu": 1, "diversity": "entropy"}
+        problems = [
+            ProblemDefinition(name=name, data={"sklearn": name}, pool=pool, objective=objective)
+            for name in ("breast_cancer", "digits")
+        ]
+    results = compare(
+        problems,
+        sorted(ROOT.glob("algorithms/paper/*.toml")),
+        out=out / "tiny" if source.tiny else out,
+        seeds=1 if source.tiny else 10,
+        data_dir=source.folder_of("heart"),  # A study takes a single folder.
+        n_jobs=1 if source.tiny else -1,
+        report=False,
+    )
+    if len(results.failed):
+        raise SystemExit(f"Some runs failed:\n{results.failed}")
+    return results.runs
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("results", type=Path, help="the study's folder")
-    runs = read_study(parser.parse_args().results).runs
+    parser = new_parser(__doc__)
+    parser.add_argument(
+        "--out", type=Path, default=ROOT / "results/paper", help="keeps the runs, to resume from"
+    )
+    options = parser.parse_args()
+    runs = run_study(Source(options.data, options.tiny), options.out)
     runs = runs.assign(accuracy=100 * (1 - runs["test_error"]), entropy=runs["entropy"].fillna(0))
     means = runs.groupby(["pool", "dataset", "algorithm"])[["accuracy", "size", "entropy"]].mean()
-    print(means.groupby(["pool", "algorithm"]).mean().round(3).to_string(), end="\n\n")
-    print(means.unstack().swaplevel(axis=1)[["Full pool", "PEP", *PEPD]].round(2).to_csv())
+    show("Means over the data sets", means.groupby(["pool", "algorithm"]).mean(), 3)
+    show("Each data set's accuracy", means["accuracy"].unstack()[["Full pool", "PEP", *PEPD]])
     for number, comparisons in CLAIMS.items():
-        print(f"Claim {number}\n{judge_claim(means, comparisons).round(3).to_string()}\n")
+        show(f"Claim {number}", judge_claim(means, comparisons), 3)
 
 
 if __name__ == "__main__":

@@ -1,29 +1,30 @@
 """Rank all searches by hypervolume at equal evaluations and at equal time; time POSSPlus's lead."""
 
-import argparse
 import time
-from itertools import product
 from pathlib import Path
 
 import moocore
 import numpy as np
 import pandas as pd
-from pools import REPORT_SETS, TUNING_SETS, forest_pool
+from data_sets import CLASSIFICATION, Source, new_parser
+from figures import show
 from pymoo.optimize import minimize
 
 from pepd_pymoo import EnsemblePruningProblem, POSSPlus
 from pepd_pymoo.algorithms import SEARCHES, Trace
 
-BUDGET = ("n_eval", 20_000)
+EVALUATIONS = 20_000
+TINY_EVALUATIONS = 200
 PROBLEMS = {
     "g, size": {"mu": 0.5},
     "error, size": {"mu": 1},
     "error, diversity, size": {"objectives": ["error", "diversity", "size"]},
     "error, margin, size": {"objectives": ["error", "margin", "size"]},
 }
+TINY_PROBLEMS = ("error, size", "error, margin, size")
 COMPILED = ("POSS", "POSSPlus", "PORSS")
-PYMOOS_BEST = ["nsga2", "nsga3", "sms_emoa"]
-RUN = ["problem", "group", "data", "seed"]
+SEED = 1
+TIE = 1e-9
 
 
 def volume(problem: EnsemblePruningProblem, F: np.ndarray) -> float:
@@ -31,69 +32,75 @@ def volume(problem: EnsemblePruningProblem, F: np.ndarray) -> float:
     return 100 * moocore.hypervolume(F / problem.reference_point, ref=np.ones(problem.n_obj))
 
 
-def compare(problem: EnsemblePruningProblem, seed: int) -> dict[str, dict[str, float]]:
-    """Equal time is what NSGA-II takes. Slower searches are read off their trace at that time."""
+def compare(problem: EnsemblePruningProblem, n_eval: int) -> dict[str, dict[str, float]]:
+    """Run each search with its defaults. Equal time is what NSGA-II takes for `n_eval`."""
     rows: dict[str, dict[str, float]] = {}
     for name in sorted(SEARCHES, key=lambda name: name != "nsga2"):
+        search = SEARCHES[name]
+        minimize(problem, search(), ("n_eval", 1), seed=SEED)  # Compiling must not be timed.
         trace = Trace()
-        result = minimize(problem, SEARCHES[name](), BUDGET, seed=seed, callback=trace)
+        result = minimize(problem, search(), ("n_eval", n_eval), seed=SEED, callback=trace)
         rows[name] = {"evaluations": volume(problem, result.F), "seconds": result.exec_time}
         allowed = rows["nsga2"]["seconds"]
         if name in COMPILED or result.exec_time < 0.9 * allowed:
-            timed = minimize(problem, SEARCHES[name](), ("time", allowed), seed=seed).F
+            timed = minimize(problem, search(), ("time", allowed), seed=SEED).F
         else:
-            timed = [each.F for each in trace.snapshots if each.seconds <= allowed][-1]
+            # A slower search is read off its trace. It always gets its first generation.
+            in_time = [each for each in trace.snapshots if each.seconds <= allowed]
+            timed = (in_time or trace.snapshots[:1])[-1].F
         rows[name]["time"] = volume(problem, timed)
-    rows["POSSPlus"]["sooner"] = allowed / seconds_to(rows["nsga2"]["evaluations"], problem, seed)
+    goal = rows["nsga2"]["evaluations"]
+    rows["POSSPlus"]["sooner"] = allowed / seconds_to(goal, problem, 25 * n_eval)
     return rows
 
 
-def seconds_to(goal: float, problem: EnsemblePruningProblem, seed: int) -> float:
+def seconds_to(goal: float, problem: EnsemblePruningProblem, most_evaluations: int) -> float:
     """Return the time of the shortest call of `minimize` in which POSSPlus reaches a volume."""
     trace = Trace()
-    minimize(problem, POSSPlus(), ("n_eval", 500_000), seed=seed, callback=trace)
-    reached = [each.n_eval for each in trace.snapshots if volume(problem, each.F) >= goal - 1e-9]
+    minimize(problem, POSSPlus(), ("n_eval", most_evaluations), seed=SEED, callback=trace)
+    reached = [each.n_eval for each in trace.snapshots if volume(problem, each.F) >= goal - TIE]
     if not reached:
         return np.inf
     start = time.perf_counter()
-    minimize(problem, POSSPlus(), ("n_eval", reached[0]), seed=seed)
+    minimize(problem, POSSPlus(), ("n_eval", reached[0]), seed=SEED)
     return time.perf_counter() - start
 
 
-def measure(data: Path, names: list[str], seeds: list[int]) -> pd.DataFrame:
+def measure(source: Source) -> pd.DataFrame:
+    n_eval = TINY_EVALUATIONS if source.tiny else EVALUATIONS
     rows = {}
-    for name, seed in product(names, seeds):
-        pool, group = forest_pool(data, name, seed), "tuning" if name in TUNING_SETS else "other"
-        for label, settings in PROBLEMS.items():
-            scores = compare(EnsemblePruningProblem(pool, n_jobs=1, **settings), seed)
-            rows |= {(label, group, name, seed, search): row for search, row in scores.items()}
-    return pd.DataFrame(rows).T.rename_axis([*RUN, "search"])
+    for name in source.names(CLASSIFICATION, "breast_cancer"):
+        pool = source.forest_pool(name, SEED)
+        for label in TINY_PROBLEMS if source.tiny else PROBLEMS:
+            problem = EnsemblePruningProblem(pool, n_jobs=1, **PROBLEMS[label])
+            for search, row in compare(problem, n_eval).items():
+                rows[problem.n_obj, label, name, search] = row
+    return pd.DataFrame(rows).T.rename_axis(["objectives", "problem", "data", "search"])
 
 
 def summarise(runs: pd.DataFrame) -> None:
-    for budget in ("evaluations", "time"):
+    for budget in ("time", "evaluations"):
         volumes = runs[budget].unstack()
         gaps = volumes.sub(volumes["POSSPlus"], axis=0)
         ranks = volumes.round(9).rank(axis=1, ascending=False)
-        for title, table in (("mean rank", ranks), ("volume less POSSPlus's", gaps)):
-            print(f"\nEqual {budget}: {title}")
-            print(table.groupby("problem").mean().T.round(2).to_string())
-        rivals = {"all": gaps.drop(columns="POSSPlus"), "pymoo's three": gaps[PYMOOS_BEST]}
-        shares = pd.DataFrame({name: each.max(axis=1) < 1e-9 for name, each in rivals.items()})
-        print("POSSPlus is no worse than the best of", shares.groupby(RUN[:2]).mean(), sep="\n")
-    sooner = runs["sooner"].dropna().loc[["g, size", "error, size"]]
-    print("\nTimes sooner than NSGA-II", sooner.groupby("data").median().round(), sep="\n")
-    print("\nSeconds", runs["seconds"].groupby("search").median().round(3), sep="\n")
+        means = {
+            "mean rank": ranks.groupby("objectives").mean().T,
+            "volume less POSSPlus's": gaps.groupby("objectives").mean().T,
+        }
+        show(f"Equal {budget}", pd.concat(means, axis=1))
+        leaders = pd.DataFrame({"rival": gaps.idxmax(axis=1), "gap": gaps.max(axis=1)})
+        ahead = leaders[leaders["gap"] > TIE]
+        show(f"A rival was ahead in {len(ahead)} of {len(leaders)} runs", ahead)
+    sooner = runs["sooner"].dropna().loc[2]
+    show("Times sooner than NSGA-II, with two objectives", sooner.groupby("data").median(), 0)
+    show("Median seconds at equal evaluations", runs["seconds"].groupby("search").median(), 3)
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, required=True, help="folder of the data sets")
-    parser.add_argument("--sets", nargs="+", default=TUNING_SETS + REPORT_SETS)
-    parser.add_argument("--seeds", nargs="+", type=int, default=[1])
+    parser = new_parser(__doc__)
     parser.add_argument("--out", type=Path, help="a CSV file for the single runs")
     options = parser.parse_args()
-    runs = measure(options.data, options.sets, options.seeds)
+    runs = measure(Source(options.data, options.tiny))
     if options.out:
         runs.to_csv(options.out)
     summarise(runs)

@@ -1,14 +1,11 @@
-"""False alarms and detections of the check that `blend` makes: python benchmarks/sense.py DATA"""
+"""False alarms and detections of the check that `blend` makes of its members."""
 
-import sys
 import warnings
 from collections import defaultdict
 from collections.abc import Iterator
-from pathlib import Path
 
 import numpy as np
-import pandas as pd
-from pools import load
+from data_sets import CLASSIFICATION, REGRESSION, Source, new_parser
 from sklearn import dummy, ensemble, linear_model, neighbors, tree
 from sklearn.impute import SimpleImputer
 from sklearn.model_selection import cross_val_predict
@@ -17,17 +14,19 @@ from sklearn.preprocessing import scale
 from pepd_pymoo import Pool
 from pepd_pymoo.blending._sense import check_members
 
-MOST_ROWS, DRAWS = 1200, 10
-CLASSIFICATION = "credit-g diabetes heart ionosphere kr-vs-kp magic segment spambase vehicle vote"
+SETS = [name for name in CLASSIFICATION + REGRESSION if name != "letter"]
+MOST_ROWS = 1200
+FEW_ROWS = 150
+DRAWS = 10
 Members = dict[str, np.ndarray]
-rng = np.random.default_rng(0)
 
 
-def trained(X: np.ndarray, y: np.ndarray, regression: bool) -> tuple[Members, Members]:
+def trained(X: np.ndarray, y: np.ndarray) -> tuple[Members, Members]:
     """Return seven models' out-of-fold predictions, and two models' for their training rows."""
-    rows = rng.permutation(len(y))[:MOST_ROWS]
-    X, y = scale(SimpleImputer().fit_transform(X[rows])), y[rows]
-    kind, method = ("Regressor", "predict") if regression else ("Classifier", "predict_proba")
+    regression = y.dtype == float
+    X = scale(SimpleImputer().fit_transform(X))
+    kind = "Regressor" if regression else "Classifier"
+    method = "predict" if regression else "predict_proba"
     linear = linear_model.Ridge() if regression else linear_model.LogisticRegression()
     models = {
         "forest": getattr(ensemble, f"RandomForest{kind}")(25, max_features="sqrt", random_state=0),
@@ -40,23 +39,12 @@ def trained(X: np.ndarray, y: np.ndarray, regression: bool) -> tuple[Members, Me
     }
     honest = {name: cross_val_predict(m, X, y, cv=3, method=method) for name, m in models.items()}
     leaked = {name: getattr(models[name].fit(X, y), method)(X) for name in ("forest", "tree")}
-    return honest | {"y": y}, leaked
+    return honest, leaked
 
 
-def libraries(data: Path) -> Iterator[tuple[Members, Members]]:
-    for name in CLASSIFICATION.split():
-        X, labels = load(data, name)
-        yield trained(X, np.unique(labels, return_inverse=True)[1], regression=False)
-    for file in sorted((data / "regression").glob("*.csv")):
-        table = pd.read_csv(file)
-        y = table.pop("target").to_numpy(float)
-        yield trained(table.to_numpy(float), y, regression=True)
-    table = pd.read_csv(data / "predictions" / "adult.csv")
-    y = table.pop("target").to_numpy()
-    yield {name: np.column_stack([1 - p, p]) for name, p in table.items()} | {"y": y}, {}
-
-
-def variants(honest: Members, leaked: Members, y: np.ndarray) -> Iterator[tuple[str, Members]]:
+def variants(
+    honest: Members, leaked: Members, y: np.ndarray, rng: np.random.Generator
+) -> Iterator[tuple[str, Members]]:
     """Yield libraries by their kind. A member at fault is called "odd"."""
     regression = y.dtype.kind == "f"
     truth = y if regression else np.eye(y.max() + 1)[y]
@@ -92,20 +80,31 @@ def is_flagged(members: Members, y: np.ndarray, rows: np.ndarray) -> bool:
     return "'odd'" in said if "odd" in members else bool(said)
 
 
-def main(data: Path) -> None:
+def measure(source: Source) -> dict[tuple[str, str], list[bool]]:
+    rng = np.random.default_rng(0)
     flags = defaultdict(list)
-    for honest, leaked in libraries(data):
-        y = honest.pop("y")
-        for kind, members in variants(honest, leaked, y):
+    for name in source.names(SETS, "wine", "progression"):
+        X, y = source.rows(name)
+        if y.dtype != float:
+            y = np.unique(y, return_inverse=True)[1]
+        sample = rng.permutation(len(y))[:MOST_ROWS]
+        y = y[sample]
+        honest, leaked = trained(X[sample], y)
+        for kind, members in variants(honest, leaked, y, rng):
             flags[kind, "all rows"].append(is_flagged(members, y, np.arange(len(y))))
-            for _ in range(DRAWS):
-                flags[kind, "150 rows"].append(
-                    is_flagged(members, y, rng.permutation(len(y))[:150])
-                )
+            for _ in range(1 if source.tiny else DRAWS):
+                rows = rng.permutation(len(y))[:FEW_ROWS]
+                flags[kind, f"{FEW_ROWS} rows"].append(is_flagged(members, y, rows))
+    return flags
+
+
+def main() -> None:
+    options = new_parser(__doc__).parse_args()
+    with warnings.catch_warnings(action="ignore"):  # Many of these members are bad on purpose.
+        flags = measure(Source(options.data, options.tiny))
     for (kind, rows), found in sorted(flags.items()):
         print(f"{kind:45} {rows}: {sum(found)} of {len(found)}")
 
 
 if __name__ == "__main__":
-    with warnings.catch_warnings(action="ignore"):
-        main(Path(sys.argv[1]))
+    main()

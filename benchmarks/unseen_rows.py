@@ -1,13 +1,14 @@
 """Study which subsets hold on unseen rows, and print the tables and tests."""
 
-import argparse
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+import figures
 import numpy as np
 import pandas as pd
+from data_sets import ROOT, Source, new_parser
 from pymoo.optimize import minimize
 from scipy.stats import wilcoxon
 
@@ -15,7 +16,6 @@ from pepd_pymoo import EnsemblePruningProblem, POSSPlus, cross_validate_front, s
 from pepd_pymoo.problems import front_of
 from pepd_pymoo.study import Competitor, ProblemDefinition, compare, read_study
 from pepd_pymoo.study.problem import TrainedPools, load_dataset, train_pools
-from pepd_pymoo.study.report._statistics import _holm
 
 DATASETS = (
     "banana",
@@ -25,7 +25,6 @@ DATASETS = (
     "kr-vs-kp",
     "letter",
     "magic",
-    "marketing",
     "optdigits",
     "page-blocks0",
     "penbased",
@@ -42,8 +41,6 @@ DATASETS = (
 MAX_ROWS = 2_400
 SPLIT = {"validation": 0.25, "test": 0.4}
 LIMITS = {"At most 11": 11, "At most 21": 21, "No limit": None}
-EVALUATIONS = 100_000
-MDEP_EVALUATIONS = 20_000  # MDEP takes over a hundred times as long for each
 FEW_ROWS = 100
 MUS = (0.25, 0.5, 0.75, 1.0)
 
@@ -106,23 +103,32 @@ ORDERINGS = {
 Pools = dict[tuple[str, str], TrainedPools]
 
 
-def capped_copy(folders: list[Path], name: str, out: Path) -> Path:
+class Scale(NamedTuple):
+    repeats: int
+    kinds: list[str]
+    limits: list[int | None]
+    evaluations: int
+    mdep_evaluations: int  # MDEP takes over a hundred times as long for each.
+
+
+FULL = Scale(3, list(KINDS), list(LIMITS.values()), 100_000, 20_000)
+TINY = Scale(1, ["Mixed"], [11, None], 200, 200)
+
+
+def capped_copy(source: Source, name: str, out: Path) -> Path:
     """Write a random sample of at most MAX_ROWS of a data set's rows, and return its file."""
-    files = [folder / f"{name}.csv" for folder in folders]
-    found = [file for file in files if file.exists()]
-    if not found:
-        raise SystemExit(f"No folder given to --data holds {name}.csv.")
-    table = pd.read_csv(found[0])
+    X, y = source.table(name)
+    table = X.assign(**{"class": y})
     sample = table.sample(min(len(table), MAX_ROWS), random_state=0)
     copy = out / f"{name}-sample.csv"
     sample.to_csv(copy, index=False)
     return copy
 
 
-def train(files: dict[str, Path], seed: int) -> Pools:
+def train(files: dict[str, Path], kinds: list[str], seed: int) -> Pools:
     """Train each kind of pool on each data set, once for all size limits."""
     pools = {}
-    for name, kind in product(files, KINDS):
+    for name, kind in product(files, kinds):
         data = {"file": files[name], "target": "class", "regression": False}
         problem = ProblemDefinition(name=name, data=data, pool=KINDS[kind], split=SPLIT)
         pools[name, kind] = train_pools(problem, load_dataset(problem), seed)
@@ -171,10 +177,10 @@ def run_study(
         raise SystemExit(f"Some runs failed:\n{results.failed}")
 
 
-def try_mu(trained: TrainedPools, mu: float, seed: int) -> dict[str, float]:
+def try_mu(trained: TrainedPools, mu: float, evaluations: int, seed: int) -> dict[str, float]:
     """Return the unlimited pick's cross-validated Brier error, its size and its test error."""
     problem = EnsemblePruningProblem(trained.validation, n_jobs=1, **RECOMMENDED | {"mu": mu})
-    budget = ("n_eval", EVALUATIONS)
+    budget = ("n_eval", evaluations)
     estimates = cross_validate_front(problem, POSSPlus(), budget, seed=seed)
     front = front_of(minimize(problem, POSSPlus(), budget, seed=seed))
     mask = front.masks[front.pick(["g"])]
@@ -186,40 +192,42 @@ def try_mu(trained: TrainedPools, mu: float, seed: int) -> dict[str, float]:
     }
 
 
-def sweep_mu(pools: Pools, seed: int) -> pd.DataFrame:
+def sweep_mu(pools: Pools, evaluations: int, seed: int) -> pd.DataFrame:
     """Try each value of mu on each pool."""
     rows = []
     for (name, kind), mu in product(pools, MUS):
-        scores = try_mu(pools[name, kind], mu, seed)
+        scores = try_mu(pools[name, kind], mu, evaluations, seed)
         rows.append({"dataset": name, "kind": kind, "mu": mu, **scores})
     return pd.DataFrame(rows)
 
 
-def run_with_few_rows(pools: Pools, seed: int, out: Path) -> None:
+def run_with_few_rows(pools: Pools, scale: Scale, seed: int, out: Path) -> None:
     """Repeat the main study with only a few of each pool's validation rows."""
     rng = np.random.default_rng(seed)
     cut = {}
     for key, trained in pools.items():
         rows = rng.choice(trained.validation.n_samples, FEW_ROWS, replace=False)
         cut[key] = replace(trained, validation=trained.validation.take_rows(rows))
-    for limit in LIMITS.values():
-        run_study(cut, classic_pruners(limit) + SEARCHES, limit, EVALUATIONS, seed, out)
+    for limit in scale.limits:
+        run_study(cut, classic_pruners(limit) + SEARCHES, limit, scale.evaluations, seed, out)
 
 
-def measure(folders: list[Path], repeats: int, out: Path) -> None:
+def measure(source: Source, out: Path) -> None:
     """Run the main study and the three lesser ones, and store them in `out`."""
     out.mkdir(parents=True, exist_ok=True)
-    files = {name: capped_copy(folders, name, out) for name in DATASETS}
-    for seed in range(repeats):
-        pools = train(files, seed)
-        for limit in LIMITS.values():
+    scale = TINY if source.tiny else FULL
+    names = source.names(DATASETS, "breast_cancer")
+    files = {name: capped_copy(source, name, out) for name in names}
+    for seed in range(scale.repeats):
+        pools = train(files, scale.kinds, seed)
+        for limit in scale.limits:
             competitors = classic_pruners(limit) + SEARCHES
-            run_study(pools, competitors, limit, EVALUATIONS, seed, out / "main")
+            run_study(pools, competitors, limit, scale.evaluations, seed, out / "main")
         if seed == 0:  # The lesser studies get one repeat.
-            run_with_few_rows(pools, seed, out / "few")
-            sweep_mu(pools, seed).to_csv(out / "mu.csv", index=False)
-            for limit in LIMITS.values():
-                run_study(pools, [MDEP, OURS], limit, MDEP_EVALUATIONS, seed, out / "mdep")
+            run_with_few_rows(pools, scale, seed, out / "few")
+            sweep_mu(pools, scale.evaluations, seed).to_csv(out / "mu.csv", index=False)
+            for limit in scale.limits:
+                run_study(pools, [MDEP, OURS], limit, scale.mdep_evaluations, seed, out / "mdep")
 
 
 def points_above_pool(runs: pd.DataFrame) -> pd.Series:
@@ -251,15 +259,15 @@ def paired_tests(gains: pd.DataFrame) -> pd.DataFrame:
             "standard error": gains.sem(),
             "wins": (gains > 0).sum(),
             "losses": (gains < 0).sum(),
-            "p": gains.apply(lambda column: wilcoxon(column).pvalue),
+            "p": gains.apply(lambda column: wilcoxon(column).pvalue if column.any() else 1.0),
         }
     )
-    table["Holm"] = _holm(table["p"].to_numpy())
+    table["Holm"] = figures.holm(table["p"])
     return table
 
 
 def show(title: str, table: pd.DataFrame) -> None:
-    print(f"\n{title}\n{table.round(4).to_string()}")
+    figures.show(title, table, decimals=4)
 
 
 def show_study(title: str, runs: pd.DataFrame) -> None:
@@ -271,18 +279,6 @@ def show_study(title: str, runs: pd.DataFrame) -> None:
         points = means(limited, "points", "dataset", "algorithm")
         ours = points.pop(OURS.name)
         show(f"{title}, {limit}: our gain over each", paired_tests(points.sub(ours, axis=0)))
-
-
-def show_steps(runs: pd.DataFrame) -> None:
-    """Print the gain of each step from PEP to the recommended problem."""
-    for limit, limited in runs.groupby("limit"):
-        points = means(limited, "points", "dataset", "algorithm")
-        gains = {
-            "search": points["PEP"] - points["PEP by POSSPlus"],
-            "smooth error": points["PEP by POSSPlus"] - points["Brier alone"],
-            "fidelity": points["Brier alone"] - points[OURS.name],
-        }
-        show(f"{limit}: the gain of each step", paired_tests(pd.DataFrame(gains)))
 
 
 def show_ours(runs: pd.DataFrame) -> None:
@@ -310,24 +306,19 @@ def show_mu(sweep: pd.DataFrame) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--out", type=Path, required=True, help="the folder for the results")
+    parser = new_parser(__doc__)
     parser.add_argument(
-        "--data", type=Path, nargs="+", help="folders of CSV files; omit to print stored results"
+        "--out", type=Path, default=ROOT / "results/unseen", help="keeps the runs, to resume from"
     )
-    parser.add_argument("--repeats", type=int, default=3, help="how many splits of each data set")
-    arguments = parser.parse_args()
-    if arguments.data:
-        measure(arguments.data, arguments.repeats, arguments.out)
-    runs = read_runs(arguments.out / "main")
+    options = parser.parse_args()
+    out = options.out / "tiny" if options.tiny else options.out
+    measure(Source(options.data, options.tiny), out)
+    runs = read_runs(out / "main")
     show_study("Main study", runs)
-    show_steps(runs)
     show_ours(runs)
-    show_mu(pd.read_csv(arguments.out / "mu.csv"))
-    few = read_runs(arguments.out / "few")
-    show_study("Few rows", few)
-    show_steps(few)
-    show_study("MDEP", read_runs(arguments.out / "mdep"))
+    show_mu(pd.read_csv(out / "mu.csv"))
+    show_study("Few rows", read_runs(out / "few"))
+    show_study("MDEP", read_runs(out / "mdep"))
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from data_sets import new_parser
 from pymoo.core.algorithm import Algorithm
 from pymoo.optimize import minimize
 
@@ -22,10 +23,10 @@ TIMINGS = 3
 Budget = tuple[str, int] | None
 
 
-def coin_errors(seed: int) -> dict[str, float]:
+def coin_errors(seed: int, n_members: int) -> dict[str, float]:
     """Return the unlimited pick's zero-one errors on a pool whose true error is a half."""
     rng = np.random.default_rng(seed)
-    pool = Pool(rng.integers(2, size=(100, 200)), rng.integers(2, size=200))
+    pool = Pool(rng.integers(2, size=(n_members, 200)), rng.integers(2, size=200))
     problem = EnsemblePruningProblem(pool, extra_scores=["zero_one"], n_jobs=1, **RECOMMENDED)
     front = front_of(minimize(problem, POSSPlus(), seed=seed))
     estimates = cross_validate_front(problem, POSSPlus(), seed=seed)
@@ -58,11 +59,11 @@ def time_search(
     return min(seconds), result.algorithm.evaluator.n_eval
 
 
-def compare_times(shape: tuple[int, int, int]) -> pd.DataFrame:
+def compare_times(shape: tuple[int, int, int], budgets: dict[str, Budget]) -> pd.DataFrame:
     """Time both problems on one pool, under each search and budget."""
     pool = simulated_pool(*shape)
     rows = {}
-    for search, (label, budget) in product((POSSPlus, POSS), BUDGETS.items()):
+    for search, (label, budget) in product((POSSPlus, POSS), budgets.items()):
         our_seconds, our_evaluations = time_search(pool, RECOMMENDED, search, budget)
         paper_seconds, paper_evaluations = time_search(pool, PAPER, search, budget)
         rows[search.__name__, label] = {
@@ -76,10 +77,14 @@ def compare_times(shape: tuple[int, int, int]) -> pd.DataFrame:
 
 
 def main() -> None:
-    coins = pd.DataFrame([coin_errors(seed) for seed in range(COIN_POOLS)])
+    tiny = new_parser(__doc__, reads_data=False).parse_args().tiny
+    n_members = 10 if tiny else 100
+    seeds = range(2 if tiny else COIN_POOLS)
+    coins = pd.DataFrame([coin_errors(seed, n_members) for seed in seeds])
     print(f"Coin flips\n{coins.agg(['mean', 'sem', 'min', 'max']).round(3)}")
-    for shape in SHAPES:
-        table = compare_times(shape).round(3)
+    budgets = {"equal": ("n_eval", 200)} if tiny else BUDGETS
+    for shape in [(10, 100, 2)] if tiny else SHAPES:
+        table = compare_times(shape, budgets).round(3)
         print(f"\nMembers, rows and classes: {shape}\n{table.to_string()}", flush=True)
 
 

@@ -1,16 +1,13 @@
-"""Libraries of 60 mixed models, and what they predict for rows that they were not trained on."""
+"""Libraries of mixed models, good and bad, and their predictions for unseen rows."""
 
 import time
 import warnings
 from itertools import product
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 from lightgbm import LGBMClassifier, LGBMRegressor
-from pools import load
-from sklearn import ensemble, linear_model, neighbors, neural_network, tree
+from sklearn import ensemble, linear_model, naive_bayes, neighbors, neural_network, tree
 from sklearn.base import BaseEstimator
 from sklearn.impute import SimpleImputer
 from sklearn.kernel_approximation import Nystroem
@@ -18,7 +15,8 @@ from sklearn.model_selection import train_test_split
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-MOST_TRAINING_ROWS, MOST_OTHER_ROWS = 1500, 8000
+MOST_TRAINING_ROWS = 1500
+MOST_OTHER_ROWS = 8000
 
 
 class Library(NamedTuple):
@@ -27,8 +25,35 @@ class Library(NamedTuple):
     seconds: np.ndarray  # that each member took to predict
 
 
+def mixed_library(seed: int) -> list[BaseEstimator]:
+    """Return 30 unfitted classifiers of six kinds."""
+    scaled = [
+        *(neighbors.KNeighborsClassifier(k, algorithm="brute") for k in (1, 3, 7, 15, 31)),
+        *(linear_model.LogisticRegression(C=c, max_iter=60) for c in (0.003, 0.03, 0.3, 10)),
+        *(
+            neural_network.MLPClassifier(
+                [width], alpha=alpha, learning_rate_init=0.01, max_iter=25, random_state=seed
+            )
+            for width in (16, 64)
+            for alpha in (0.001, 0.3)
+        ),
+        *(naive_bayes.GaussianNB(var_smoothing=smoothing) for smoothing in (1e-6, 0.1)),
+    ]
+    trees = [
+        tree.DecisionTreeClassifier(max_depth=depth, min_samples_leaf=leaf, random_state=seed)
+        for depth, leaf in ((2, 1), (4, 1), (6, 1), (10, 1), (None, 20), (None, 5), (None, 1))
+    ]
+    forests = [
+        kind(10, max_features=features, min_samples_leaf=leaf, random_state=seed + leaf)
+        for kind in (ensemble.RandomForestClassifier, ensemble.ExtraTreesClassifier)
+        for features in ("sqrt", 0.5)
+        for leaf in (1, 5)
+    ]
+    return [*(make_pipeline(StandardScaler(), model) for model in scaled), *trees, *forests]
+
+
 def models(regression: bool, n_features: int) -> list[BaseEstimator]:
-    """Return boosters, forests, trees, neighbours, linear and kernel models, and networks."""
+    """Return 60 boosters, forests, trees, neighbours, linear and kernel models, and networks."""
 
     def kind(module: object, name: str) -> type:
         return getattr(module, name + ("Regressor" if regression else "Classifier"))
@@ -72,24 +97,10 @@ def models(regression: bool, n_features: int) -> list[BaseEstimator]:
     return library
 
 
-def trained(data: Path, name: str, cache: Path) -> Library:
-    """Train on 40% of a set's rows, within limits, and predict the others."""
-    path = cache / f"{name}.npz"
-    if not path.exists():
-        cache.mkdir(parents=True, exist_ok=True)
-        np.savez(path, **_train(data, name)._asdict())
-    with np.load(path) as stored:
-        return Library(**stored)
-
-
-def _train(data: Path, name: str) -> Library:
-    if regression := (file := data / "regression" / f"{name}.csv").exists():
-        table = pd.read_csv(file)
-        y = table.pop("target").to_numpy(float)
-        X, y = table.to_numpy(float), (y - y.mean()) / y.std()
-    else:
-        X, labels = load(data, name)
-        y = np.unique(labels, return_inverse=True)[1]
+def train_library(X: np.ndarray, y: np.ndarray, tiny: bool) -> Library:
+    """Train the `models` on 40% of a set's rows, within limits, and predict the others."""
+    regression = y.dtype == float
+    y = (y - y.mean()) / y.std() if regression else np.unique(y, return_inverse=True)[1]
     n_train = min(int(0.4 * len(y)), MOST_TRAINING_ROWS)
     X_train, X_rest, y_train, y_rest = train_test_split(
         make_pipeline(SimpleImputer(), StandardScaler()).fit_transform(X),
@@ -99,8 +110,10 @@ def _train(data: Path, name: str) -> Library:
         stratify=None if regression else y,
         random_state=0,
     )
-    outputs, seconds = [], []
-    for model in models(regression, X.shape[1]):
+    library = models(regression, X.shape[1])
+    outputs = []
+    seconds = []
+    for model in library[::6] if tiny else library:
         with warnings.catch_warnings(action="ignore"):  # short training is meant not to converge
             model.fit(X_train, y_train)
             began = time.process_time()
