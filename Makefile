@@ -3,7 +3,7 @@ NEWEST_PYTHON ?= python
 BIN := .venv/bin
 PYTEST := -m pytest -n auto --dist loadfile
 
-.PHONY: demo docs test test-lowest test-newest lint
+.PHONY: demo docs test test-lowest test-newest test-peers lint
 
 demo: .venv/installed
 	$(BIN)/python examples/compare_fronts.py
@@ -36,6 +36,14 @@ test-newest: .venv/tools-installed
 		print('Python', platform.python_version(), 'and scikit-learn', sklearn.__version__)"
 	build/newest/bin/python $(PYTEST) tests/estimator tests/pool/test_estimators.py
 
+# The benchmarks' tests that need other libraries, such as AutoGluon and genoxide.
+test-peers: build/benchmarks/installed
+	build/benchmarks/bin/python -m pytest -m peers tests/test_benchmarks.py
+
+# One script of benchmarks/, as in: make benchmark-race ARGS="--data DIR"
+benchmark-%: build/benchmarks/installed
+	build/benchmarks/bin/python benchmarks/$*.py $(ARGS)
+
 lint: .venv/tools-installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -52,4 +60,11 @@ lint: .venv/tools-installed
 
 .venv/tools-installed: .venv/installed
 	$(BIN)/python -m pip install --quiet --editable ".[test,lint]"
+	touch $@
+
+# An environment of its own, since AutoGluon holds pandas and pyarrow back.
+build/benchmarks/installed: .venv/tools-installed
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python build/benchmarks
+	$(BIN)/uv pip install --quiet --python build/benchmarks --editable ".[benchmarks]" \
+		pytest pytest-timeout
 	touch $@
