@@ -36,10 +36,10 @@ CASES: dict[str, Job] = {
     "Large pool, 10 classes": ("large_pool", LARGE | {"n_classes": 10}),
     "Probabilities, zero-one, 10,000 rows": on_probabilities("zero_one", 2, 10_000, 20_000),
     "Probabilities, zero-one, 100,000 rows": on_probabilities("zero_one", 2, 100_000, 20_000),
-    "Probabilities, zero-one, 5 classes": on_probabilities("zero_one", 5, 10_000, 20_000),
-    "Probabilities, zero-one, 50 classes": on_probabilities("zero_one", 50, 10_000, 20_000),
-    "Probabilities, log loss": on_probabilities("log_loss", 2, 10_000, 5_000),
-    "Probabilities, AUC": on_probabilities("roc_auc", 2, 10_000, 1_500),
+    "Probabilities, zero-one, 5 classes": on_probabilities("zero_one", 5, 10_000, 3_000),
+    "Probabilities, zero-one, 50 classes": on_probabilities("zero_one", 50, 10_000, 3_000),
+    "Probabilities, log loss": on_probabilities("log_loss", 2, 10_000, 20_000),
+    "Probabilities, AUC": on_probabilities("roc_auc", 2, 10_000, 20_000),
 }
 
 
