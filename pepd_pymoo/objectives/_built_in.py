@@ -20,6 +20,7 @@ from pepd_pymoo.objectives.fitting._weighted import WeightedError
 from pepd_pymoo.objectives.terms._absolute import absolute_error
 from pepd_pymoo.objectives.terms._ballots import margin_ratio, weighted_vote_error
 from pepd_pymoo.objectives.terms._gram import brier_matrix, centred_on, gram_error, squared_matrix
+from pepd_pymoo.objectives.terms._log_loss import log_loss
 from pepd_pymoo.objectives.terms._misses import entropy_penalty, majority_error
 from pepd_pymoo.objectives.terms._mistakes import number_choices
 from pepd_pymoo.objectives.terms._pairs import outcomes, same_mistakes
@@ -111,7 +112,9 @@ ERRORS = _by_name(
     _of_brier("brier", "brier error"),
     _of_votes("balanced", "balanced error", balanced=True),
     _of_brier("balanced_brier", "balanced brier error", balanced=True),
-    _of_mean("log_loss", "log loss", _LOG_LOSS),
+    Measure(
+        "log_loss", "log loss", lambda pool, _: log_loss(pool), False, _LOG_LOSS, "probabilities"
+    ),
     _of_mean("roc_auc", "1 - AUC", Fitting(brier_matrix, evaluate_auc, worst=1.0, is_ranking=True)),
     _of_values(
         "squared", lambda pool: gram_error(pool, squared_matrix(pool)), Fitting(squared_matrix)

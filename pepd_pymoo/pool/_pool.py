@@ -331,7 +331,8 @@ class Pool(Record):
             starts = np.arange(0, sums.size, self.n_classes)
             for member, weight in zip(members, weights, strict=True):
                 sums.ravel()[starts + self.votes[member]] += weight
-        return sums / weights.sum()
+        # Summed in the same order, the weights never leave a share above 1.
+        return sums / weights.cumsum()[-1]
 
     def __getstate__(self) -> Fields:
         """Return the fields, without the forms of the answers that were only cached."""

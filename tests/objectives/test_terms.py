@@ -72,6 +72,43 @@ def test_error_terms_follow_their_definitions(name, kind):
 
 
 @pytest.mark.kernels
+@pytest.mark.parametrize("kind", [kind for kind in KINDS if "multi-label" not in kind])
+def test_the_log_loss_follows_scikit_learns(kind):
+    for seed, (n_members, n_samples) in enumerate([(3, 63), (17, 2500)]):
+        pool = random_pool(seed, n_members, n_samples, **KINDS[kind])
+        if pool.member_weights is not None:
+            pool = pool.with_member_weights(pool.member_weights + 0.1)
+
+        def definition(mask, pool=pool):
+            p = pool.predict_proba(mask)
+            return metrics.log_loss(pool.truth, p, sample_weight=pool.sample_weight)
+
+        problem = EnsemblePruningProblem(pool, mu=1, error="log_loss")
+        check_random_walk(problem, "error", definition, 8, seed)
+
+
+@pytest.mark.kernels
+@pytest.mark.parametrize("error", ["zero_one", "balanced", "roc_auc"])
+@pytest.mark.parametrize("n_classes", [3, 30])
+def test_coarse_probabilities_tie_in_many_ways_on_many_blocks_of_rows(error, n_classes):
+    rng = np.random.default_rng(0)
+    y = np.arange(2500) % n_classes
+    votes = (y + rng.geometric(0.4, (9, 2, y.size)) - 1) % n_classes
+    pool = Pool.from_probabilities(np.eye(n_classes)[votes].mean(axis=1), y)
+
+    def definition(mask):
+        if error != "roc_auc":
+            return plain.error(pool, mask, error)
+        return 1 - metrics.roc_auc_score(y, pool.predict_proba(mask), multi_class="ovr")
+
+    problem = EnsemblePruningProblem(pool, mu=1, error=error)
+    for mask in np.tri(9, dtype=bool)[[0, 1, 3, 8]]:
+        assert problem.evaluate(mask)[0] == pytest.approx(definition(mask), rel=1e-10)
+        flipped = mask ^ np.eye(9, dtype=bool)
+        assert_array_equal(problem.neighbours(mask), problem.evaluate(flipped))
+
+
+@pytest.mark.kernels
 @pytest.mark.parametrize("row_weights", [False, True])
 @pytest.mark.parametrize(("n_members", "n_classes"), [(40, 12), (60, 60), (150, 200)])
 def test_ties_among_many_classes(n_members, n_classes, row_weights):

@@ -88,7 +88,7 @@ def test_probabilities_next_to_0_and_1_are_told_apart(error):
     small = 10 ** rng.uniform(-320, 0, (2, 900))
     chances = np.where(rng.random(900) < 0.5, small, 1 - small**0.06)
     pool = Pool.from_probabilities(chances, rng.integers(2, size=900))
-    expected = metric(error, pool, np.c_[1 - chances.mean(axis=0), chances.mean(axis=0)])
+    expected = metric(error, pool, np.c_[(1 - chances).mean(axis=0), chances.mean(axis=0)])
     assert subset_error(pool, error=error) == pytest.approx(expected, rel=1e-11)
 
 

@@ -18,7 +18,7 @@ from pepd_pymoo.estimator.report._interval import (
     allow_for_rare_rows,
     jackknife_interval,
 )
-from pepd_pymoo.objectives.fitting._losses import EPSILON
+from pepd_pymoo.objectives.terms._log_loss import EPSILON
 from pepd_pymoo.pool import Pool
 
 N_FOLDS = 20  # for the jackknife

@@ -4,31 +4,16 @@ import math
 
 import numpy as np
 
-from pepd_pymoo._compile._jit import callback, inlined, kernel
+from pepd_pymoo._compile._jit import callback, inlined
 from pepd_pymoo._compile._llvm import clear, copy, plus
 from pepd_pymoo._compile._structs import unpack
 from pepd_pymoo.objectives.fitting._mixture import Mixture, list_members
 from pepd_pymoo.objectives.fitting._simplex import descend
+from pepd_pymoo.objectives.terms._log_loss import EPSILON, log
 
-EPSILON = float(np.finfo(float).eps)  # scikit-learn keeps probabilities so far from 0 and 1
 BLOCK = 256  # rows that are worked on together, so that they stay in the cache
 CONVERGED = 1e-8  # the relative gain of a last step, which leaves about its square
 MOST_PASSES = 200
-ROOT_OF_HALF = int(np.sqrt(0.5).view(np.int64))
-SERIES = tuple(2 / power for power in range(19, 0, -2))
-
-
-@kernel
-def _log(x: float) -> float:
-    """Return the logarithm of a positive number. Unlike `math.log`, it runs in vectors."""
-    bits = np.float64(x).view(np.int64)
-    exponent = (bits - ROOT_OF_HALF) >> 52
-    near_one = np.int64(bits - (exponent << 52)).view(np.float64)
-    ratio = (near_one - 1) / (near_one + 1)
-    series = 0.0
-    for coefficient in SERIES:  # of 2 atanh
-        series = series * (ratio * ratio) + coefficient
-    return np.int32(exponent) * math.log(2) + series * ratio
 
 
 @callback
@@ -39,7 +24,7 @@ def evaluate_log_loss(address: int) -> int:
     for cell in range(mixture.mean.size):
         probability = abs(1 - mixture.truth[cell] - mixture.mean[cell])
         error = plus(
-            error, -mixture.stakes[cell] * _log(min(max(probability, EPSILON), 1 - EPSILON))
+            error, -mixture.stakes[cell] * log(min(max(probability, EPSILON), 1 - EPSILON))
         )
     mixture.result.error = error
     return 0
@@ -142,7 +127,7 @@ def _expand(mixture: Mixture, weights: np.ndarray, model: np.ndarray, block: np.
         for row in range(n):
             weight_of_row = stakes[first + np.uint64(row)]
             probability = block[means, row] + EPSILON
-            loss = plus(loss, -weight_of_row * _log(probability))
+            loss = plus(loss, -weight_of_row * log(probability))
             block[slopes, row] = -weight_of_row / probability
             block[roots, row] = math.sqrt(weight_of_row) / probability
 

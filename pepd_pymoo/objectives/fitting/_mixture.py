@@ -129,23 +129,42 @@ def fit_gram(address: int) -> int:
 def average(address: int) -> int:
     """Fill in the mean. It is rounded as `Pool.predict_proba` rounds it, so that ties agree."""
     mixture = unpack(address, Mixture)
-    total = 0.0
     mean = mixture.mean
-    outputs = mixture.outputs
-    votes = mixture.votes
+    size = list_members(mixture.weights, mixture.members)
     clear(mean)
-    for member in range(mixture.weights.size):
+    for first in range(0, size, 4):
+        _add_four(mixture, first, size)
+    total = 0.0
+    for place in range(size):
+        member = mixture.members[place]
         weight = mixture.weights[member]
-        if weight > 0:
-            total += weight
-            for entry in range(outputs.shape[1]):
-                mean[entry] += weight * outputs[member, entry]
-            for cell in range(votes.shape[1]):
-                mean[votes[member, cell]] += weight
+        total += weight
+        for cell in range(mixture.votes.shape[1]):
+            mean[mixture.votes[member, cell]] += weight
     if total != 1:
         for entry in range(mean.size):
             mean[entry] /= total
     return 0
+
+
+@inlined
+def _add_four(mixture: Mixture, first: int, size: int) -> None:
+    """Add up to four members' outputs in their order, with one pass over the mean."""
+    a, a_weight = _member_at(mixture, first, size)
+    b, b_weight = _member_at(mixture, first + 1, size)
+    c, c_weight = _member_at(mixture, first + 2, size)
+    d, d_weight = _member_at(mixture, first + 3, size)
+    outputs = mixture.outputs
+    for entry in range(outputs.shape[1]):
+        half = mixture.mean[entry] + a_weight * outputs[a, entry] + b_weight * outputs[b, entry]
+        mixture.mean[entry] = half + c_weight * outputs[c, entry] + d_weight * outputs[d, entry]
+
+
+@inlined
+def _member_at(mixture: Mixture, place: int, size: int) -> tuple[int, float]:
+    """Return a listed member and its weight. Past the list's end, that is the last one and 0."""
+    member = mixture.members[min(place, size - 1)]
+    return member, mixture.weights[member] * (place < size)
 
 
 @callback

@@ -20,6 +20,7 @@ from pepd_pymoo.objectives.fitting._mixture import (
 )
 from pepd_pymoo.objectives.fitting._simplex import solve
 from pepd_pymoo.objectives.terms._gram import gram_error
+from pepd_pymoo.objectives.terms._log_loss import true_class_probabilities
 from pepd_pymoo.pool import Pool
 from pepd_pymoo.pool._capacity import MAX_PROBABILITIES
 
@@ -162,7 +163,7 @@ def _with_rows(mixture: Mixture, pool: Pool, error: str, fitting: Fitting) -> Mi
     elif pool.positive is not None and pool.positive.flags.c_contiguous:
         outputs = pool.positive
     elif fitting.reads_true_class:
-        outputs = _true_class_probabilities(pool)
+        outputs = true_class_probabilities(pool)
         truth = np.ones(truth.size)
     elif pool.n_classes <= 2:
         outputs = pool.votes if pool.positive is None else pool.positive
@@ -193,10 +194,3 @@ def _with_rows(mixture: Mixture, pool: Pool, error: str, fitting: Fitting) -> Mi
         stakes=shared(stakes),
         mean=mean,
     )
-
-
-def _true_class_probabilities(pool: Pool) -> np.ndarray:
-    if not pool.is_soft:
-        return pool.votes == pool.truth
-    entries = np.arange(pool.truth.size) * pool.n_classes + pool.truth
-    return np.asarray(pool.probabilities).reshape(pool.n_members, -1).take(entries, axis=1)
