@@ -152,7 +152,7 @@ class TermProblem(Problem):
     ) -> Scorer:
         """Return a scorer of the caller's own, by default for the objectives."""
         names = names or self._objectives
-        columns = [self._column(name)._replace(empty=self._empty(name)) for name in names]
+        columns = [self._column(name) for name in names]
         return Scorer(columns, self.n_var, self.size_limit, cache_policy)
 
     # What users ask
@@ -299,10 +299,15 @@ class TermProblem(Problem):
         idle += scorers
 
     def _column(self, name: str) -> TermSum:
-        return TermSum([], 0.0, per_member=1.0) if name == "size" else column_of(self._parts(name))
+        def column() -> TermSum:
+            if name == "size":
+                return TermSum([], 0.0, empty=self.n_var + 1.0, per_member=1.0)
+            return column_of(self._parts(name))._replace(empty=self._empty(name))
+
+        return self._cache.get_or_build(("column", name), column)
 
     def _terms(self, names: Sequence[str]) -> list[Term]:
-        parts = (part for name in names if name != "size" for part in self._parts(name))
+        parts = (part for name in names for part in self._column(name).terms)
         return list({id(term): term for _, term in parts}.values())
 
     def _calls_functions(self, names: Sequence[str]) -> bool:
@@ -313,10 +318,8 @@ class TermProblem(Problem):
         return sum(weight * term.worst for weight, term in self._parts(name))
 
     def _empty(self, name: str) -> float:
-        """Return what the empty mask gets for a score."""
-        if name == "size":
-            return self.n_var + 1.0
-        if self._calls_functions([name]):
+        """Return what the empty mask gets for a score other than the size."""
+        if any(term.new_caller for _, term in self._parts(name)):
             return EMPTY_UNDER_FUNCTION
         if set(self._size_and_cost).isdisjoint([name, *self._objectives]):
             # Without a size or a cost, it must still lose to a subset that reaches every bound.

@@ -5,7 +5,7 @@ the objectives, and the search learns what each flip does to each objective and 
 """
 
 import math
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any, NamedTuple, Self
 
 import numpy as np
 
@@ -31,6 +31,9 @@ class GeneralTuning(NamedTuple):
     crossover: float = 0.3  # the share of walks that start between two archived masks
     most_steps: int = 40  # of one walk, so that a small budget still allows many weightings
     chebyshev: float = 0.5  # the share of walks that lower their worst objective, and not the sum
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self  # pymoo copies the algorithm for each run, and this would be slow to copy.
 
 
 WALK = np.dtype(

@@ -5,7 +5,7 @@ It lowers g: the paper's first objective or, if there are more, a random weighte
 """
 
 import math
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any, NamedTuple, Self
 
 import numpy as np
 
@@ -18,9 +18,11 @@ from pepd_pymoo.algorithms._state import SearchState, count_members, draw_direct
 from pepd_pymoo.algorithms.poss_plus._merits import Merits, learn, new_merits, shortlist
 from pepd_pymoo.algorithms.poss_plus._sweep import ask_next_mask
 
+RESTART_MEMBERS = 100  # the largest pool that gets its full share of restarts
+
 
 class Tuning(NamedTuple):
-    """The constants of the search. benchmarks/ablation.py takes them away one by one."""
+    """The constants of the search. Pools of over 100 members get fewer `restarts` than it says."""
 
     focus: float = 0.7  # the share of walks that start at the lowest g
     size_spread: float = 2.0  # the median distance of a walk's target size from its start
@@ -35,6 +37,9 @@ class Tuning(NamedTuple):
     first_restart: int = 100  # the number of walks before the first restart
     restart_size: int = 8  # the largest target size of a restart
     restart_tried: int = 40  # `n_tried` in a restart
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self  # pymoo copies the algorithm for each run, and this would be slow to copy.
 
 
 WALK = np.dtype(
@@ -77,9 +82,11 @@ def new_subset_walks(
     walk["target"] = min(2, max_size)
     walk["lowest"] = math.inf
     walk["n_tried"] = tuning.n_tried
+    # The more pairs of members there are, the less likely a restart is to hit a better subset.
+    restarts = tuning.restarts * min(RESTART_MEMBERS / n_var, 1) ** 2
     return SubsetWalks(
         search=search,
-        tuning=tuning,
+        tuning=tuning._replace(restarts=restarts),
         max_size=max_size,
         n_masks=n_masks,
         n_swept=np.zeros(1, np.int64),
