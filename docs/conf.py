@@ -33,9 +33,11 @@ html_show_search_summary = False  # Browsers refuse to fetch the excerpts from d
 def list_keys(
     app: Sphinx, what: str, name: str, obj: object, options: object, lines: list[str]
 ) -> None:
-    """Describe a table such as ERRORS by its names, since its docstring is that of `dict`."""
+    """Describe a table such as ERRORS or a limit, whose docstring is only that of its type."""
     if isinstance(obj, dict | tuple):
         lines[:] = ["Holds " + ", ".join(f'``"{key}"``' for key in obj) + ".", ""]
+    elif isinstance(obj, int):
+        lines[:] = [f"The limit is {obj:,}.", ""]
 
 
 def setup(app: Sphinx) -> None:

@@ -17,7 +17,7 @@ Outcome = TypeVar("Outcome")
 Job = Callable[[float], bool]
 
 # Only the main thread receives Ctrl-C, so the other threads return to it after this long.
-UNHEARD_SECONDS = 0.25
+INTERRUPT_SECONDS = 0.25
 
 
 def count_threads(n_jobs: int | None) -> int:
@@ -47,7 +47,7 @@ def in_threads(
 
 def work_a_while(jobs: Sequence[Job]) -> list[Job]:
     """Run each job briefly in a thread of its own, and return those that have not finished."""
-    deadline = time.time() + UNHEARD_SECONDS
+    deadline = time.time() + INTERRUPT_SECONDS
     has_finished = in_threads(lambda job: job(deadline), jobs, len(jobs))
     return [job for job, finished in zip(jobs, has_finished, strict=True) if not finished]
 

@@ -67,10 +67,12 @@ def is_for_first_class(heading: str, classes: Sequence[Hashable]) -> bool:
 
 def _ends_in_word(heading: str, word: str) -> bool:
     """Tell whether a heading ends in a whole word, as p_spam and P(spam) end in spam."""
-    return bool(re.search(rf"(^|[\W_]){re.escape(fold(word))}\)?$", fold(heading)))
+    return bool(
+        re.search(rf"(^|[\W_]){re.escape(loose_spelling(word))}\)?$", loose_spelling(heading))
+    )
 
 
-def fold(label: Hashable) -> str:
+def loose_spelling(label: Hashable) -> str:
     """Return a label as text that ignores case, Unicode variants and a final full stop."""
     text = unicodedata.normalize("NFKC", str(label)).casefold()
     return text.removesuffix(".") or text

@@ -106,7 +106,7 @@ def read_classes(classes: object) -> list[Hashable]:
     indices, labels = read_labels("classes", array, "Use whole numbers or text.")
     check_one_kind("classes", labels)
     if len(labels) != array.size:
-        raise ValueError(f"classes must list each class once; got {show(list(array))}.")
+        raise ValueError(f"classes must list each class once; got {format_labels(list(array))}.")
     return [labels[index] for index in indices]
 
 
@@ -133,7 +133,7 @@ def label_array(labels: list[Hashable], like: np.dtype | None) -> np.ndarray:
     return exact
 
 
-def show(labels: Collection[Hashable]) -> str:
+def format_labels(labels: Collection[Hashable]) -> str:
     """Return a few labels as text for a message."""
     shown = ", ".join(map(repr, in_order(labels)[:6]))
     return f"{{{shown}, ...}}" if len(labels) > 6 else f"{{{shown}}}"

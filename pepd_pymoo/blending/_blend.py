@@ -192,7 +192,7 @@ class Blend:
         for limits in budget, self._budget:
             if limits and limits.max_cost is not None:
                 is_allowed &= np.asarray(costs) <= limits.max_cost * SLACK
-        best = np.where(is_allowed, problem._weighted_error().alone(), np.inf).argmin()
+        best = np.where(is_allowed, problem._weighted_error().member_errors(), np.inf).argmin()
         best_error = test_error(1.0 * (np.arange(pool.n_members) == best))
         return int(np.count_nonzero(weights)), test_error(weights), pool.names[best], best_error
 

@@ -55,7 +55,7 @@ class _Candidates:
         self.limits = Limits(costs, problem.size_limit, budget, is_sound)
         self._fitted_masks: set[bytes] = set()
 
-        own_errors = self.error.alone()
+        own_errors = self.error.member_errors()
         order = np.lexsort((own_errors, costs))
         order = order[is_sound[order]]
         best_cheaper = np.minimum.accumulate(np.append(np.inf, own_errors[order][:-1]))
@@ -176,7 +176,9 @@ def _sample_cells(rows: Mixture, seed: int | None) -> Mixture:
     rng = np.random.default_rng(seed)
     cells = np.sort(rng.choice(rows.truth.size, SAMPLED_CELLS, replace=False))
     outputs = rows.outputs.take(cells, axis=1)
-    return rows._replace(outputs=outputs, truth=rows.truth[cells], stakes=rows.stakes[cells])
+    return rows._replace(
+        outputs=outputs, truth=rows.truth[cells], cell_weights=rows.cell_weights[cells]
+    )
 
 
 def _improve_ranking(candidates: _Candidates, seed: int | None) -> None:

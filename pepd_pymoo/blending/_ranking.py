@@ -21,7 +21,7 @@ def fisher_matrix(rows: Mixture) -> tuple[np.ndarray, np.ndarray]:
     gaps. A member without a gap gets a tiny one.
     """
     n_members = len(rows.outputs)
-    signed_weights = rows.stakes.reshape(-1, rows.n_columns)  # above 0 for a positive
+    signed_weights = rows.cell_weights.reshape(-1, rows.n_columns)  # above 0 for a positive
     scores = rows.outputs.reshape(n_members, *signed_weights.shape)
     positive = signed_weights.clip(0)
     negative = (-signed_weights).clip(0) / max(signed_weights.any(axis=0).sum(), 1)
@@ -60,7 +60,7 @@ def pair_matrix(rows: Mixture, weights: np.ndarray, rng: np.random.Generator) ->
     ranks[order] = np.arange(n_rows)
     unit = max(int(RANK_UNIT * n_rows), 2)
 
-    positives, negatives = _sample_pairs(rows.stakes, rng)
+    positives, negatives = _sample_pairs(rows.cell_weights, rng)
     is_close = np.abs(ranks[positives] - ranks[negatives]) < 4 * unit
     positives = positives[is_close]
     negatives = negatives[is_close]

@@ -11,14 +11,14 @@ from contextlib import suppress
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pepd_pymoo._inputs._labels import show
+from pepd_pymoo._inputs._labels import format_labels
 from pepd_pymoo._types import Bools, Floats, Index
 from pepd_pymoo.pool import Pool
 from pepd_pymoo.pool._answers import check_values
 from pepd_pymoo.pool._pool import row_weights
 from pepd_pymoo.pool._scale import (
     BEYOND_CHANCE,
-    CLOSELY,
+    CLOSE_CORRELATION,
     LEAST_DISTINCT,
     OTHER_SCALE,
     correlate,
@@ -79,7 +79,7 @@ def check_members(pool: Pool) -> tuple[Bools, list[str]]:
         "was not trained on": _is_too_good(pool, cells, sound),
     }
     findings = [
-        f"The predictions of {show(np.array(pool.names)[members].tolist())} are {fault}. "
+        f"The predictions of {format_labels(np.array(pool.names)[members].tolist())} are {fault}. "
         f"They get no weight. If they are right as they are, {SKIP_CHECK}."
         for fault, members in faults.items()
         if members.any()
@@ -135,8 +135,8 @@ def check_scales(
     if rescaled:
         name = rescaled[0]
         raise ValueError(
-            f"The new predictions of {show(rescaled)} are on another scale than on the selection "
-            f"rows, unlike those of other members. Half of those of {name!r} lay between "
+            f"The new predictions of {format_labels(rescaled)} are on another scale than on the "
+            f"selection rows, unlike those of other members. Half of those of {name!r} lay between "
             f"{_quartiles(quantiles[name])}, and now lie between {_quartiles(values[name])}. "
             f"Undo any logarithm or change of unit. If they are right as they are, {SKIP_CHECK}."
         )
@@ -201,7 +201,7 @@ def _are_measurements(pool: Pool, cells: Cells) -> bool:
         return False
     for predicted, missed in zip(numbers, misses, strict=True):
         correlation = correlate(predicted[None, missed], y[missed])[0]
-        if correlation > max(CLOSELY, BEYOND_CHANCE / missed.sum() ** 0.5):
+        if correlation > max(CLOSE_CORRELATION, BEYOND_CHANCE / missed.sum() ** 0.5):
             return True
     return False
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from pepd_pymoo._inputs._alignment import is_numbering, is_pandas
 from pepd_pymoo._inputs._headings import find_class_columns, is_for_first_class
-from pepd_pymoo._inputs._labels import as_array, show
+from pepd_pymoo._inputs._labels import as_array, format_labels
 from pepd_pymoo._types import Floats
 
 FLOAT32_NOISE = 1e-5
@@ -114,8 +114,9 @@ def column_classes(
             return sorted(classes, key=found.positions.__getitem__)
     if named:
         raise ValueError(
-            f"{source} has the columns {show(headings)}, but the classes are {show(classes)}. "
-            "Head each column with its class, or use .to_numpy() to match by position."
+            f"{source} has the columns {format_labels(headings)}, but the classes are "
+            f"{format_labels(classes)}. Head each column with its class, or use .to_numpy() to "
+            "match by position."
         )
     return None
 

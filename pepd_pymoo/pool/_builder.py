@@ -16,7 +16,6 @@ from pepd_pymoo._inputs._labels import (
     label_array,
     read_classes,
     read_labels,
-    show,
 )
 from pepd_pymoo._types import Floats
 from pepd_pymoo.pool._answers import check_probabilities, check_values, column_classes
@@ -235,8 +234,9 @@ class VoteCollector:
         if member is not None:
             own = self._declared[member] or [labels[at] for at in np.unique(self._votes[member])]
             raise LabelCodingError(
-                f"{self._axes.describe(member)} answers in {show(own)}, but y holds "
-                f"{show(self._y_labels)}: the label codings look mixed. Give both the same labels.",
+                f"{self._axes.describe(member)} answers in {format_labels(own)}, but y holds "
+                f"{format_labels(self._y_labels)}: the label codings look mixed. "
+                "Give both the same labels.",
                 "If the labels are right as they are, list them all in classes=.",
             )
 
@@ -259,14 +259,14 @@ class VoteCollector:
                 )
             if kind_of(label) != self._label_kind:
                 raise LabelCodingError(
-                    f"{source} uses {kind_of(label)} as labels, {show(labels)}, but y uses "
-                    f"{self._label_kind}, {show(self._y_labels)}: the label codings are mixed. "
-                    "Give both the same labels."
+                    f"{source} uses {kind_of(label)} as labels, {format_labels(labels)}, but y "
+                    f"uses {self._label_kind}, {format_labels(self._y_labels)}: the label codings "
+                    "are mixed. Give both the same labels."
                 )
             if self._classes_are_fixed:
                 raise ValueError(
                     f"{source} has the label {label!r}, which is not in classes, "
-                    f"{show(self.codes)}. List every class, coded as in y."
+                    f"{format_labels(self.codes)}. List every class, coded as in y."
                 )
             self.codes[label] = len(self.codes)
             self._votes = self._votes.astype(self._code_dtype, copy=False)

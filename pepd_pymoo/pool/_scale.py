@@ -6,10 +6,8 @@ import numpy as np
 
 from pepd_pymoo._types import Bools, Floats
 
-Flags = Bools
-
 BEYOND_CHANCE = 5  # A correlation of this many standard errors is not due to chance.
-CLOSELY = 0.5  # Above this correlation, a member follows the labels closely.
+CLOSE_CORRELATION = 0.5  # Above this correlation, a member follows the labels closely.
 OTHER_SCALE = 3  # Numbers this many times as large, or as small, are on another scale.
 LEAST_DISTINCT = 30  # With fewer different labels, chance decides their mean.
 
@@ -26,7 +24,7 @@ def scale_sides(values: Floats, y: Floats, correlations: Floats | None = None) -
     is_correlated = correlations * len(y) ** 0.5 > BEYOND_CHANCE
     can_tell = is_correlated | (len(np.unique(y)) >= LEAST_DISTINCT)
     sides, far = _offsets(values, y, np.mean)
-    far &= correlations > CLOSELY
+    far &= correlations > CLOSE_CORRELATION
     off = can_tell & ((sides != 0) | far)
     if off.any():  # Medians are slow, so they only confirm what the means suggest.
         median_sides, median_far = _offsets(values[off], y, np.median)

@@ -1,4 +1,4 @@
-"""The stored form of a study. Every later release must read it, as the manual promises."""
+"""How a study is stored. Every later release must read it: see docs/guide/study-store.md."""
 
 import hashlib
 import json

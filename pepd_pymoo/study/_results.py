@@ -31,7 +31,7 @@ from pepd_pymoo.study._indicators import igd_plus
 class StudyResults:
     """The finished runs of a study. `compare` and `read_study` return it.
 
-    Fronts and traces stay on disk until asked for. docs/guide/studies.md explains every column.
+    Fronts and traces stay on disk until asked for. docs/guide/studies.md explains the columns.
 
     Attributes
     ----------

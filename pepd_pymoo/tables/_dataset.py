@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from pepd_pymoo._inputs._headings import fold
+from pepd_pymoo._inputs._headings import loose_spelling
 from pepd_pymoo._types import Floats
 from pepd_pymoo.tables._column import Column
 from pepd_pymoo.tables._labels import GAP_WORDS, has_text, label_array
@@ -85,7 +85,7 @@ def _is_numeric(column: Column, values: Floats) -> bool:
     if is_number.all():
         return True
     if not is_number.any():
-        return {"", "?", "na", "nan"}.issuperset(map(fold, column.texts))
+        return {"", "?", "na", "nan"}.issuperset(map(loose_spelling, column.texts))
     is_gap = np.array([not text or text.casefold() in GAP_WORDS for text in column.texts])
     is_text = ~is_number & ~is_gap[column.codes]
     if not is_text.any():

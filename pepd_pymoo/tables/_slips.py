@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
-from pepd_pymoo._inputs._headings import fold
+from pepd_pymoo._inputs._headings import loose_spelling
 from pepd_pymoo._types import Bools, Floats
 from pepd_pymoo.pool._answers import rounding_of_sum
 from pepd_pymoo.tables._column import Column
@@ -100,14 +100,14 @@ def check_classes(target: Column, labels: Sequence[Label]) -> None:
     if len(counts) == counts.total() > MANY_ROWS:
         raise target.refusal("every row has another value. Give --target the column of classes.")
 
-    commonest = {fold(label): label for label, _ in reversed(counts.most_common())}
+    commonest = {loose_spelling(label): label for label, _ in reversed(counts.most_common())}
     n_texts = sum(count for label, count in counts.items() if isinstance(label, str))
-    are_names = has_text(label for label in counts if fold(label) not in GAP_WORDS)
+    are_names = has_text(label for label in counts if loose_spelling(label) not in GAP_WORDS)
     for text, label in zip(target.texts, labels, strict=True):
-        folded = fold(label)
-        if folded in GAP_WORDS and not (are_names and folded in _POSSIBLE_CLASSES):
+        spelling = loose_spelling(label)
+        if spelling in GAP_WORDS and not (are_names and spelling in _POSSIBLE_CLASSES):
             raise target.refusal(_missing(text, "target"), text)
-        usual = commonest[folded]
+        usual = commonest[spelling]
         if counts[usual] >= 5 * counts[label]:  # Otherwise "a" and "A" may be two classes.
             raise target.refusal(_misspelt(text, usual), text)
         if isinstance(label, str) and n_texts == 1 and counts.total() > MANY_ROWS:
@@ -119,14 +119,14 @@ def check_unknown_labels(
     column: Column, labels: Sequence[Label], known: Collection[Label], what: str
 ) -> None:
     """Refuse a label that is not `known`, if it looks like a misspelling or a missing value."""
-    by_folded = {fold(label): label for label in known}
+    by_spelling = {loose_spelling(label): label for label in known}
     for text, label in zip(column.texts, labels, strict=True):
         if label in known:
             continue
         # If two known labels differ only in case, then case tells classes apart.
-        if fold(label) in by_folded and len(by_folded) == len(known):
-            raise column.refusal(_misspelt(text, by_folded[fold(label)]), text)
-        if fold(label) in GAP_WORDS:
+        if loose_spelling(label) in by_spelling and len(by_spelling) == len(known):
+            raise column.refusal(_misspelt(text, by_spelling[loose_spelling(label)]), text)
+        if loose_spelling(label) in GAP_WORDS:
             raise column.refusal(_missing(text, what), text)
 
 

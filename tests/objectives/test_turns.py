@@ -155,6 +155,6 @@ def test_results_do_not_depend_on_where_turns_end(kind, monkeypatch):
 
     expected = list(results())
     monkeypatch.setattr(_scorer, "TURN_SECONDS", 5e-8)
-    monkeypatch.setattr(_threads, "UNHEARD_SECONDS", 1e-3)
+    monkeypatch.setattr(_threads, "INTERRUPT_SECONDS", 1e-3)
     for found, wanted in zip(results(), expected, strict=True):
         assert_array_equal(found, wanted)

@@ -63,7 +63,7 @@ def evaluate_auc(address: int) -> int:
         for row in range(n_rows):
             entry = np.uint64(row * n_columns + column)
             ranking.scores[row] = mixture.mean[entry]
-            ranking.weights[row] = mixture.stakes[entry]
+            ranking.weights[row] = mixture.cell_weights[entry]
         error += _wrong_pairs(ranking)
     mixture.result.error = error
     return 0

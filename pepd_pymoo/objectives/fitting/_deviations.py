@@ -34,11 +34,16 @@ def refit_absolute(rows: Mixture, start: np.ndarray) -> np.ndarray:
     last = min(int(NEAR * misses.size**0.5), residuals.size - 1)
     is_apart = abs(residuals) <= np.partition(abs(residuals), last)[last]
     while True:
-        merged = [misses @ (rows.stakes * (side * residuals > 0) * ~is_apart) for side in (1, -1)]
-        stakes = np.append(rows.stakes[is_apart], [1, 1])
+        merged = [
+            misses @ (rows.cell_weights * (side * residuals > 0) * ~is_apart) for side in (1, -1)
+        ]
+        cell_weights = np.append(rows.cell_weights[is_apart], [1, 1])
         outputs = np.ascontiguousarray(np.column_stack([misses[:, is_apart], *merged]))
         few = new_mixture(len(misses))._replace(
-            outputs=outputs, truth=0 * stakes, stakes=stakes, weights=np.ones(len(misses))
+            outputs=outputs,
+            truth=0 * cell_weights,
+            cell_weights=cell_weights,
+            weights=np.ones(len(misses)),
         )
         packed = Packed(few)
         fit_absolute(packed.address)
@@ -111,7 +116,7 @@ def _best_member_alone(mixture: Mixture, size: int) -> Corner:
         own = mixture.outputs[mixture.members[i]]
         error = 0.0
         for row in range(n_rows):
-            error = plus(error, mixture.stakes[row] * abs(own[row] - mixture.truth[row]))
+            error = plus(error, mixture.cell_weights[row] * abs(own[row] - mixture.truth[row]))
         alone[i] = error
         best = i if error < alone[best] else best
     corner = Corner(
@@ -145,7 +150,7 @@ def _update_gradient(mixture: Mixture, corner: Corner) -> None:
     size = corner.alone.size
     residuals = corner.gaps[size:]
     for row in range(residuals.size):
-        pull = mixture.stakes[row] * ((residuals[row] > 0) - 1.0 * (residuals[row] < 0))
+        pull = mixture.cell_weights[row] * ((residuals[row] > 0) - 1.0 * (residuals[row] < 0))
         if pull != corner.pulls[row]:
             for j in range(size):
                 corner.gradient[j] += (pull - corner.pulls[row]) * _residual(mixture, j, row)
@@ -164,7 +169,7 @@ def _steepest_edge(mixture: Mixture, corner: Corner) -> tuple[int, float, float]
             slope += corner.gradient[j] * corner.edges[i, j]
             length += corner.alone[j] * abs(corner.edges[i, j])
         row = corner.planes[i] - size
-        fall = -slope if row < 0 else abs(slope) - mixture.stakes[row]
+        fall = -slope if row < 0 else abs(slope) - mixture.cell_weights[row]
         if i != corner.best and fall > steepest * length:
             steepest = fall / length
             found = i, -1.0 if slope > 0 else 1.0, fall
@@ -199,7 +204,7 @@ def _list_crossings(
         rate = corner.rates[plane]
         distance = -corner.gaps[plane] / rate
         # No weight may become negative, so the slope rises past zero at a member's plane.
-        rise = 2 * fall if plane < size else 2 * mixture.stakes[plane - size] * abs(rate)
+        rise = 2 * fall if plane < size else 2 * mixture.cell_weights[plane - size] * abs(rate)
         crossings[0, count] = distance
         crossings[1, count] = rise
         planes[count] = plane

@@ -18,7 +18,7 @@ def expand_log_loss(rows: Mixture, weights: np.ndarray) -> np.ndarray:
         block = rows.outputs[:, cells] - (1 - rows.truth[cells])
         probability = weights @ block + (2 * rows.truth[cells] - 1) * LEAST_PROBABILITY
         block -= 2 * probability
-        block *= np.sqrt(rows.stakes[cells]) / probability
+        block *= np.sqrt(rows.cell_weights[cells]) / probability
         return block
 
     return gram_of(residuals, weights.size, rows.truth.size, entries=BLOCK_ENTRIES)
@@ -26,14 +26,18 @@ def expand_log_loss(rows: Mixture, weights: np.ndarray) -> np.ndarray:
 
 def expand_absolute(rows: Mixture, weights: np.ndarray) -> np.ndarray:
     """Return the same for the mean of sqrt(r^2 + smoothing^2) over the residuals r."""
-    error = rows.stakes @ np.abs(weights @ rows.outputs - rows.truth) / (rows.stakes.sum() or 1)
+    error = (
+        rows.cell_weights
+        @ np.abs(weights @ rows.outputs - rows.truth)
+        / (rows.cell_weights.sum() or 1)
+    )
     smoothing = SMOOTHING * error or 1.0
 
     def residuals(cells: slice) -> np.ndarray:
         block = rows.outputs[:, cells] - rows.truth[cells]
         miss = weights @ block / smoothing
         block += smoothing * miss * miss * miss
-        block *= np.sqrt(rows.stakes[cells] / (1 + miss**2) ** 1.5) / smoothing
+        block *= np.sqrt(rows.cell_weights[cells] / (1 + miss**2) ** 1.5) / smoothing
         return block
 
     return gram_of(residuals, weights.size, rows.truth.size, entries=BLOCK_ENTRIES)

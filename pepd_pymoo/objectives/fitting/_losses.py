@@ -24,7 +24,7 @@ def evaluate_log_loss(address: int) -> int:
     for cell in range(mixture.mean.size):
         probability = abs(1 - mixture.truth[cell] - mixture.mean[cell])
         error = plus(
-            error, -mixture.stakes[cell] * log(min(max(probability, EPSILON), 1 - EPSILON))
+            error, -mixture.cell_weights[cell] * log(min(max(probability, EPSILON), 1 - EPSILON))
         )
     mixture.result.error = error
     return 0
@@ -35,7 +35,9 @@ def evaluate_absolute(address: int) -> int:
     mixture = unpack(address, Mixture)
     error = 0.0
     for cell in range(mixture.mean.size):
-        error = plus(error, mixture.stakes[cell] * abs(mixture.mean[cell] - mixture.truth[cell]))
+        error = plus(
+            error, mixture.cell_weights[cell] * abs(mixture.mean[cell] - mixture.truth[cell])
+        )
     mixture.result.error = error
     return 0
 
@@ -104,7 +106,7 @@ def _expand(mixture: Mixture, weights: np.ndarray, model: np.ndarray, block: np.
     size = weights.size
     loss = 0.0
     truth = mixture.truth
-    stakes = mixture.stakes
+    cell_weights = mixture.cell_weights
     # Three rows of the block, after the members'
     means = size
     slopes = size + 1
@@ -125,7 +127,7 @@ def _expand(mixture: Mixture, weights: np.ndarray, model: np.ndarray, block: np.
                 block[means, row] += weight * own
 
         for row in range(n):
-            weight_of_row = stakes[first + np.uint64(row)]
+            weight_of_row = cell_weights[first + np.uint64(row)]
             probability = block[means, row] + EPSILON
             loss = plus(loss, -weight_of_row * log(probability))
             block[slopes, row] = -weight_of_row / probability

@@ -34,7 +34,7 @@ class Mixture(NamedTuple):
     votes: Indices2D  # (n_members, n_cells): the entry that each hard vote is for
     n_columns: int
     truth: Floats  # (n_cells,): a class's number, or a value
-    stakes: Floats  # how much each cell counts
+    cell_weights: Floats  # how much each cell counts
     weights: Floats  # (n_members,)
     members: Indices  # scratch, (n_members,)
     mean: Floats  # scratch, (n_entries,)
@@ -52,7 +52,7 @@ def new_mixture(n_members: int) -> Mixture:
         votes=np.zeros((n_members, 0), np.uint32),
         n_columns=1,
         truth=np.zeros(0),
-        stakes=np.zeros(0),
+        cell_weights=np.zeros(0),
         weights=np.zeros(n_members),
         members=np.zeros(n_members, np.uint32),
         mean=np.zeros(0),
@@ -187,6 +187,6 @@ def evaluate_vote(address: int) -> int:
                 lead = mean[cell * n_classes + truth] - mean[cell * n_classes + rival]
                 lost = lost | (lead < -TIE)
                 n_tied = n_tied + (lead <= TIE)
-        error += mixture.stakes[cell] * (1.0 if lost else 1 - 1 / n_tied)
+        error += mixture.cell_weights[cell] * (1.0 if lost else 1 - 1 / n_tied)
     mixture.result.error = error
     return 0

@@ -65,7 +65,7 @@ class WeightedError:
                 step(self._evaluator.address)
             return float(self._evaluator.state.result["error"])
 
-    def alone(self) -> np.ndarray:
+    def member_errors(self) -> np.ndarray:
         """Return each member's own error."""
         if not (self._evaluation_steps or self._function):
             return self.gram.diagonal()
@@ -135,7 +135,7 @@ class WeightedError:
         if not self._evaluation_steps:
             unfitted = gram_error(self.pool, self.gram)
             return unfitted.worst, unfitted.unit
-        alone = self.alone()
+        alone = self.member_errors()
         # The error is convex, so no mean is worse than all its members.
         if self.pool.is_regression:
             return float(alone.max() or 1) * HEADROOM, smallest_positive(alone)
@@ -182,15 +182,15 @@ def _with_rows(mixture: Mixture, pool: Pool, error: str, fitting: Fitting) -> Mi
     if fitting.is_ranking:
         is_positive = truth[:, None] == (np.arange(n_columns) if n_columns > 1 else 1)
         n_columns *= pool.n_outputs
-        stakes = pair_weights(pool, is_positive.reshape(-1, n_columns)).ravel()
+        weights = pair_weights(pool, is_positive.reshape(-1, n_columns)).ravel()
     else:
-        stakes = cell_weights(pool, fitting.is_balanced)
-        stakes = stakes / stakes.sum()
+        weights = cell_weights(pool, fitting.is_balanced)
+        weights = weights / weights.sum()
     return mixture._replace(
         outputs=shared(outputs.astype(float, copy=False)),
         votes=shared(votes),
         n_columns=n_columns,
         truth=shared(truth.astype(float)),
-        stakes=shared(stakes),
+        cell_weights=shared(weights),
         mean=mean,
     )
