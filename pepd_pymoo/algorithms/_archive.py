@@ -10,7 +10,7 @@ from pepd_pymoo._compile._structs import Address, Floats2D, Ints, Masks, Packed
 from pepd_pymoo.algorithms._dominance_filter import find_comparable, is_no_worse, new_filter
 from pepd_pymoo.objectives._batch import Batch
 
-SMALL = 128  # Up to this many rows, a new mask is simply compared with all of them.
+SMALL = 128  # An archive that is built or enlarged with more rows than this gets a filter.
 
 STATUS = np.dtype(
     [

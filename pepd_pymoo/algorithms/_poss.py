@@ -92,7 +92,8 @@ def _advance(address: int) -> int:
     accepted = size >= poss.min_size and offer(search.archive, search.batch, row)
     if size == 0 and not accepted:
         # PEP never loses the empty mask. It is no solution, so we keep it outside the archive.
-        accepted = status.empty_is_parent = True
+        status.empty_is_parent = True
+        accepted = True  # so that it may start a walk
 
     # Step 2.2: an accepted child starts a walk. Ours: only once, since a repeat finds nothing new.
     is_child = not (is_first or status.walking)

@@ -71,7 +71,7 @@ def reinforcement(
     """
     limit = check_arguments(pool, max_size, seed)
     row = error_of(metric, pool.is_regression, "metric")
-    if row.fitting and row.fitting.function and row.reads != "pairs":
+    if row.calls_function:
         raise ValueError(
             f"metric cannot be {row.name}: reinforcement cannot pause an episode to call your "
             "function. Name one of our errors, or use genetic or immune."

@@ -21,7 +21,7 @@ from pepd_pymoo.pool import Pool
 from pepd_pymoo.pool._folds import Fold, split_rows
 from pepd_pymoo.pool._pool import check_pool, check_same_members
 from pepd_pymoo.problems import BlendProblem, Front
-from pepd_pymoo.problems._front import SLACK
+from pepd_pymoo.problems._front import COST_ROUNDING
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -191,7 +191,7 @@ class Blend:
         is_allowed = is_sound.copy()
         for limits in budget, self._budget:
             if limits and limits.max_cost is not None:
-                is_allowed &= np.asarray(costs) <= limits.max_cost * SLACK
+                is_allowed &= np.asarray(costs) <= limits.max_cost * COST_ROUNDING
         best = np.where(is_allowed, problem._weighted_error().member_errors(), np.inf).argmin()
         best_error = test_error(1.0 * (np.arange(pool.n_members) == best))
         return int(np.count_nonzero(weights)), test_error(weights), pool.names[best], best_error

@@ -10,7 +10,7 @@ from pepd_pymoo.blending._ranking import fisher_matrix, pair_matrix
 from pepd_pymoo.objectives.fitting._mixture import Mixture, least_weights
 from pepd_pymoo.objectives.fitting._weighted import WeightedError
 from pepd_pymoo.problems import EnsemblePruningProblem, Front
-from pepd_pymoo.problems._front import SLACK
+from pepd_pymoo.problems._front import COST_ROUNDING
 
 RESOLUTION = 1e-9  # the least relative gain for which a costlier blend joins the front
 # Refit the three best candidates of each size up to four, and only the best of larger sizes.
@@ -51,7 +51,7 @@ class _Candidates:
     ) -> None:
         self.error = problem._weighted_error()
         costs = np.ones(problem.n_var) if problem.costs is None else problem.costs.copy()
-        budget = math.inf if max_cost is None else max_cost * SLACK
+        budget = math.inf if max_cost is None else max_cost * COST_ROUNDING
         self.limits = Limits(costs, problem.size_limit, budget, is_sound)
         self._fitted_masks: set[bytes] = set()
 

@@ -48,7 +48,7 @@ def _cross_validation(mix: Blend, pool: Pool) -> dict[str, float] | None:
 
 def _describe_estimate(estimate: dict[str, float] | None) -> list[str]:
     if estimate is None:
-        return ["There are too few rows, or too few of a class, to cross-validate the choice."]
+        return ["The choice could not be cross-validated. There may be too few rows of a class."]
     which = describe_folds(int(estimate["scored_folds"]), int(estimate["folds"]))
     return [
         f"Cross-validated error, with the whole choice repeated in {which}:",

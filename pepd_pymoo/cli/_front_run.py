@@ -116,6 +116,7 @@ def _report(result: Result, held_out: Pool | None, estimate: Estimate | None, sh
 
 def _rename_errors(front: Front, problem: EnsemblePruningProblem, shown: str) -> Front:
     """Rename the score `shown` to "error", and the minimised error to its measure's name."""
+    # If `shown` is "error", the second entry replaces the first, so nothing is renamed.
     names = {"error": problem.measures["error"].name, shown: "error"}
     names |= {f"held_out_{old}": f"held_out_{new}" for old, new in names.items()}
     scores = {names.get(name, name): column for name, column in front.scores.items()}
@@ -163,7 +164,9 @@ def _text(report: Report, result: Result, estimate: Estimate | None) -> str:
             "to expect on new rows of the best subset up to that size."
         )
     elif report.held_out is None:
-        lines.append("The rows or the budget are too few to cross-validate the search.")
+        lines.append(
+            "The search could not be cross-validated. The rows or the budget may be too few."
+        )
     return "\n".join(lines)
 
 

@@ -94,7 +94,7 @@ class Inputs:
         read = partial(
             read_predictions,
             id=self.id,
-            require_id=not test,  # Only the test rows may have ids, for the submission.
+            require_id=not test,  # --id may name a column that only the test files have.
             sample_weight=self.sample_weight,
             drop_unpredicted=True,
             ignore=self.ignore,

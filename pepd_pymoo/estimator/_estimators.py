@@ -46,7 +46,7 @@ class ParetoPrunedClassifier(ClassifierMixin, ParetoPruned):
     max_size, tolerance, costs, max_cost, refit, voting, mu, diversity, error, algorithm
         As for `prune`.
     termination, n_jobs, verbose
-        As for `prune`. `n_jobs` also trains the folds side by side.
+        As for `prune`. If `n_jobs` is given, it also trains the folds side by side.
     validation_fraction : float, optional
         Keep this stratified share of the rows out of training and prune on it, as in the paper.
     cv : int, splitter or list of splits, optional

@@ -137,7 +137,7 @@ def accepting_weights(measure: MeasureLike | None) -> MeasureLike | None:
             rows = np.r_[rows, firsts[~np.isin(present, y[rows])]]
         return measure.function(y[rows], p[rows])
 
-    resampled.__name__ = measure.row().name
+    resampled.__name__ = measure.as_measure().name
     return Metric(resampled)
 
 

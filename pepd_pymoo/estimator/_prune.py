@@ -50,7 +50,8 @@ def prune(
         use `pruning_report` on other rows. An ensemble of trees needs no `y`, except for a
         `tolerance` or a named `error`.
     max_size : int, optional
-        The most members to keep. If no budget is given, error="auto" keeps up to a third, or 3.
+        The most members to keep. Without a budget, error="auto" keeps at most a third of the
+        members, or 3 if that is more.
     tolerance : float, optional
         Keep the smallest model that loses at most this against the full one: 0.005 is half a point
         of accuracy, or 0.5% more squared error. With another `error`, it is in that error. No class

@@ -205,7 +205,7 @@ def smallest_within(
         if not low <= tried < high:
             tried = (low + high) // 2
         loss = loss_of(tried)
-        # The loss as a multiple of what is allowed.
+        # The loss as a multiple of what is allowed. A tolerance of 0 can only barely be met.
         excess = max(loss.error / tolerance, loss.classes, 1e-3) if tolerance else 1e3
         size = sizes[tried]
         predicted = _predict_size(size, n_members, excess)

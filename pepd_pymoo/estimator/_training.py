@@ -219,6 +219,8 @@ def _folds(cv: Splits | None, rows: LabelledRows, stratify: bool) -> list[tuple[
         n_folds = int(cv)
     elif groups is not None:
         n_folds = min(N_FOLDS, counts.max(), len(np.unique(groups)))
+        if n_folds < 2:
+            raise ValueError("groups must hold two groups or more, to keep one out of training.")
     else:
         n_folds = min(N_FOLDS, counts.max())
         if n_folds < 2:

@@ -1,1 +1,1 @@
-"""All the code that knows how scikit-learn's ensembles and their wrappers are built."""
+"""Takes scikit-learn's ensembles and their wrappers apart, and puts them together again."""

@@ -200,11 +200,13 @@ def _look_up(
     last = np.uint64(len(cache) - 1)
     fingerprint = state.progress.fingerprint
     excess_after_adding = state.progress.size + 1 - state.max_size
-    for row in range(np.uint64(first), np.uint64(stop * use_cache)):  # so that the reads overlap
-        batch.F[row, 0] = cache[(fingerprint ^ state.keys[batch.flips[row]]) & last, 0]
+    if use_cache:  # Fetch all tags first, into column 0 of F, so that the memory reads overlap.
+        for row in range(np.uint64(first), np.uint64(stop)):
+            batch.F[row, 0] = cache[(fingerprint ^ state.keys[batch.flips[row]]) & last, 0]
     n_pending = np.uint64(0)
     for row in range(np.uint64(first), np.uint64(stop)):
         member = batch.flips[row]
+        # A whole mask is scored from the subset next to it, in which this member is flipped.
         batch.violation[row] = max(excess_after_adding - 2 * (batch.mask[member] ^ is_whole), 0)
         key = fingerprint ^ state.keys[member]
         if use_cache and batch.F[row, 0] == _tag(key):
@@ -227,6 +229,7 @@ def _list_moves(query: Query, batch: Batch, is_whole: bool, size: int) -> None:
     for member in range(mask.size):
         if mask[member] != query.counts[member]:
             query.counts[member] = mask[member]
+            # To avoid a branch, write to both lists, and advance only the one that it belongs to.
             query.moves[ADD, n_added] = query.moves[DROP, n_dropped] = member
             n_added += mask[member]
             n_dropped += 1 - mask[member]

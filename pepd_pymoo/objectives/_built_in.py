@@ -1,4 +1,4 @@
-"""The table of our errors and diversity measures, a row each. A new one needs only this file.
+"""The table of our errors and diversity measures. A new one needs only this file.
 
 The diversity measures of votes follow Kuncheva and Whitaker, Machine Learning 51:181-207, 2003.
 """
@@ -33,12 +33,12 @@ from pepd_pymoo.pool import Pool
 PairMatrix = Callable[[Pool, np.ndarray, int], tuple[np.ndarray, float]]
 
 
-def _by_name(*rows: Measure) -> dict[str, Measure]:
-    return {row.name: row for row in rows}
+def _by_name(*measures: Measure) -> dict[str, Measure]:
+    return {measure.name: measure for measure in measures}
 
 
 def _of_votes(name: str, label: str, balanced: bool = False) -> Measure:
-    """Return the row of an error that counts wrong votes. Its term is the fastest for the pool."""
+    """Return an error that counts wrong votes. Its term is the fastest for the pool."""
 
     def term(pool: Pool, n_threads: int) -> Term:
         weights = cell_weights(pool, balanced)
@@ -76,15 +76,15 @@ def _of_brier(name: str, label: str, balanced: bool = False) -> Measure:
 
 
 def _of_mean(name: str, label: str, fitting: Fitting) -> Measure:
-    """Return the row of an error that is worked out from a subset's mean probabilities."""
+    """Return an error that is worked out from a subset's mean probabilities."""
 
     def term(pool: Pool, n_threads: int) -> Term:
         # The weights as given, since rescaled ones would round, and so tie, differently.
         given = 1.0 if pool.member_weights is None else pool.member_weights
-        return WeightedError(pool, row).term(given * (relative_weights(pool) > 0))
+        return WeightedError(pool, measure).term(given * (relative_weights(pool) > 0))
 
-    row = Measure(name, label, term, fitting=fitting, reads="probabilities")
-    return row
+    measure = Measure(name, label, term, fitting=fitting, reads="probabilities")
+    return measure
 
 
 def _of_values(name: str, term: Callable[[Pool], Term], fitting: Fitting) -> Measure:
@@ -126,7 +126,7 @@ ERRORS = _by_name(
 def _of_pairs(
     name: str, pairs: PairMatrix, offset: float, slope: float, diagonal: bool = False
 ) -> Measure:
-    """Return the row of a measure M that is a mean over pairs, with d = offset + slope * M."""
+    """Return a measure M that is a mean over pairs, with d = offset + slope * M."""
 
     def term(pool: Pool, n_threads: int) -> Term:
         matrix, divisor = pairs(pool, cell_weights(pool), n_threads)
@@ -183,8 +183,8 @@ def _mcc(pool: Pool, weights: np.ndarray, n_threads: int) -> tuple[np.ndarray, f
 
 
 def _ambiguity(pool: Pool, n_threads: int) -> Term:
-    # The average's squared error is its members' mean one less the ambiguity (Krogh and Vedelsby),
-    # so d = 1 - ambiguity / members' error is the first over the second.
+    # The average's squared error is the members' mean error minus the ambiguity (Krogh and
+    # Vedelsby). So d is the average's error divided by the members' mean error.
     matrix = squared_matrix(pool)
     weights = relative_weights(pool)
     return quadratic(matrix * np.outer(weights, weights), weights, weights * matrix.diagonal())
@@ -273,5 +273,7 @@ MARGIN = Measure("margin", "margin penalty", _margin)
 def brier_mix(parts: list[tuple[float, Measure]], pool: Pool, n_threads: int) -> Term:
     """Return a weighted mean of measures with `from_brier` as one term, in the time of one."""
     brier = brier_matrix(pool, n_threads=n_threads)
-    matrices = [weight * row.from_brier(pool, brier) for weight, row in parts if row.from_brier]
+    matrices = [
+        weight * measure.from_brier(pool, brier) for weight, measure in parts if measure.from_brier
+    ]
     return gram_error(pool, np.sum(matrices, axis=0), worst=1.0)

@@ -1,4 +1,4 @@
-"""What an error or a diversity measure is. Ours and a user's are rows of one kind."""
+"""What an error or a diversity measure is. Ours and a user's have one form."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -48,9 +48,15 @@ class Measure(NamedTuple):
     reads: str = "labels"  # or "probabilities", "values", or "pairs" of members
     offset: float = 1.0  # A diversity penalty is offset + slope * M, for the published measure M.
     slope: float = -1.0
-    unscaled: Callable[[Pool, np.ndarray], float] | None = None  # M of a mask, if that is not so
+    # Computes M for a mask, where `offset` and `slope` cannot recover it from the penalty.
+    unscaled: Callable[[Pool, np.ndarray], float] | None = None
     # Whether it compares a subset with the whole pool, and not its members with each other.
     needs_whole_pool: bool = False
     tie_breaker: str | None = None  # the smooth error that settles ties in a count of votes
     # For a score that is a matrix's mean over the subset: makes that matrix from Brier's.
     from_brier: Callable[[Pool, np.ndarray], np.ndarray] | None = None
+
+    @property
+    def calls_function(self) -> bool:
+        """Whether a user's function is called for each subset."""
+        return bool(self.fitting and self.fitting.function) and self.reads != "pairs"

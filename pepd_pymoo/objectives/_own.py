@@ -1,4 +1,4 @@
-"""The forms in which users give a measure of their own. Each becomes a row like ours."""
+"""The forms in which users give a measure of their own. Each becomes a `Measure` like ours."""
 
 import inspect
 from collections.abc import Callable
@@ -34,7 +34,7 @@ class _OwnFunction:
             kind = type(self).__name__
             raise TypeError(f"{kind} takes a function; got {type(self.function).__name__}.")
 
-    def _row(
+    def _measure(
         self, term: Callable[[Pool], Term], at_weights: Callable[[Pool], AtWeights], reads: str
     ) -> Measure:
         name = name_of(self.function)
@@ -65,8 +65,8 @@ class Pairwise(_OwnFunction):
     0.75
     """
 
-    def row(self) -> Measure:
-        return self._row(self._term, self._at_weights, "pairs")
+    def as_measure(self) -> Measure:
+        return self._measure(self._term, self._at_weights, "pairs")
 
     def _term(self, pool: Pool) -> Term:
         matrix = self._matrix(pool)
@@ -126,8 +126,8 @@ class Metric(_OwnFunction):
     3.0
     """
 
-    def row(self) -> Measure:
-        return self._row(self._term, self._at_weights, "probabilities")
+    def as_measure(self) -> Measure:
+        return self._measure(self._term, self._at_weights, "probabilities")
 
     @property
     def takes_weights(self) -> bool:
@@ -135,7 +135,7 @@ class Metric(_OwnFunction):
         return "sample_weight" in self._parameters
 
     def _of_predictions(self, pool: Pool) -> Callable[[np.ndarray, Members], float]:
-        """Return the metric as a function of predictions for the rows, and of whose they are."""
+        """Return the metric as a function of predictions and of the members to name if it fails."""
         y = _truth(pool)
         after, keywords = self._passing(self._row_weights(pool))
 
@@ -217,8 +217,8 @@ class Metric(_OwnFunction):
 class OfMask(_OwnFunction):
     """A plain function `f(pool, mask)`. It finds any weights in `pool.member_weights`."""
 
-    def row(self) -> Measure:
-        return self._row(self._term, self._at_weights, "labels")
+    def as_measure(self) -> Measure:
+        return self._measure(self._term, self._at_weights, "labels")
 
     def _term(self, pool: Pool) -> Term:
         return mask_term(self._checked, pool.n_members, before=(pool,))
@@ -260,7 +260,7 @@ class GramError:
     def __repr__(self) -> str:
         return f"GramError({len(self.matrix)} members)"
 
-    def row(self) -> Measure:
+    def as_measure(self) -> Measure:
         def term(pool: Pool, _: int) -> Term:
             return gram_error(pool, self._matrix(pool))
 

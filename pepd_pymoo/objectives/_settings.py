@@ -19,23 +19,23 @@ MeasureLike = str | Pairwise | Metric | GramError | Callable[[Pool, np.ndarray],
 def error_of(
     error: MeasureLike | None, regression: bool | None, argument: str = "error"
 ) -> Measure:
-    """Return the row of an error, by default the usual one for the kind of pool."""
+    """Return an error as a `Measure`, by default the usual one for the kind of pool."""
     default = "squared" if regression else "zero_one"
-    return _row(argument, default if error is None else error, ERRORS, regression)
+    return _as_measure(argument, default if error is None else error, ERRORS, regression)
 
 
 def diversity_of(
     diversity: MeasureLike | None, regression: bool | None, argument: str = "diversity"
 ) -> Measure:
-    """Return the row of a diversity measure, likewise."""
+    """Return a diversity measure, by default the usual one for the kind of pool."""
     default = "ambiguity" if regression else "disagreement"
-    return _row(argument, default if diversity is None else diversity, MEASURES, regression)
+    return _as_measure(argument, default if diversity is None else diversity, MEASURES, regression)
 
 
 def name_objectives(
     objectives: Iterable[MeasureLike], regression: bool | None
 ) -> dict[str, Measure | None]:
-    """Return the objectives by the names of their columns, each with its row if it has its own.
+    """Return the objectives by the names of their columns, each with any `Measure` of its own.
 
     A function whose name is taken gets a number.
     """
@@ -48,7 +48,7 @@ def name_objectives(
 def name_scores(
     argument: str, scores: Iterable[MeasureLike], regression: bool | None
 ) -> dict[str, Measure | None]:
-    """Likewise for any number of scores."""
+    """Return any number of scores in the form that `name_objectives` gives."""
     given = _as_list(argument, scores)
     named: dict[str, Measure | None] = {}
     if regression and "margin" in given:
@@ -60,13 +60,13 @@ def name_scores(
         if each in OBJECTIVES:
             named[str(each)] = MARGIN if each == "margin" else None
             continue
-        row = _row(argument, each, ERRORS | MEASURES, regression)
-        name = row.name
+        measure = _as_measure(argument, each, ERRORS | MEASURES, regression)
+        name = measure.name
         number = 1
         while not isinstance(each, str) and name in taken | named.keys():
             number += 1
-            name = f"{row.name}_{number}"
-        named[name] = row
+            name = f"{measure.name}_{number}"
+        named[name] = measure
     return named
 
 
@@ -78,17 +78,17 @@ def _as_list(argument: str, scores: Iterable[MeasureLike]) -> list[MeasureLike]:
     return list(scores)
 
 
-def _row(
+def _as_measure(
     argument: str, given: MeasureLike, table: Mapping[str, Measure], regression: bool | None
 ) -> Measure:
     if isinstance(given, Pairwise | Metric | GramError):
-        return given.row()
+        return given.as_measure()
     if callable(given):
-        return OfMask(given).row()
+        return OfMask(given).as_measure()
     fitting = [
         name
-        for name, row in table.items()
-        if regression is None or row.for_regression in (None, regression)
+        for name, measure in table.items()
+        if regression is None or measure.for_regression in (None, regression)
     ]
     if isinstance(given, str) and given in table and given not in fitting:
         kinds = ("classifiers", "regressors")

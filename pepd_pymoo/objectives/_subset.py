@@ -52,8 +52,8 @@ def diversity_penalty(
     0.75
     """
     masks = _as_masks(pool, mask)
-    row = diversity_of(measure, pool.is_regression, "measure")
-    return _score(pool, masks, row, isinstance(measure, str | None))
+    known = diversity_of(measure, pool.is_regression, "measure")
+    return _score(pool, masks, known, isinstance(measure, str | None))
 
 
 def diversity_measure(
@@ -71,16 +71,19 @@ def diversity_measure(
     """
     penalty = diversity_penalty(pool, mask, measure)
     chosen = _as_masks(pool, mask)[0]
-    row = diversity_of(measure, pool.is_regression)
-    if chosen.sum() == 1 and not row.needs_whole_pool:
+    known = diversity_of(measure, pool.is_regression)
+    if chosen.sum() == 1 and not known.needs_whole_pool:
         return np.nan
     if not isinstance(measure, str | None):
         return penalty
-    return row.unscaled(pool, chosen) if row.unscaled else (penalty - row.offset) / row.slope + 0.0
+    if known.unscaled:
+        return known.unscaled(pool, chosen)
+    return (penalty - known.offset) / known.slope + 0.0  # which turns -0.0 into 0.0
 
 
 def _score(pool: Pool, masks: np.ndarray, measure: Measure, is_ours: bool) -> float:
-    # Ours can do without the other members' tables, unless weights are measured against theirs.
+    # On a large pool, build tables for the chosen members only. That would change the scale of
+    # member weights, though, and a user's function or "fidelity" may need the whole pool.
     is_large = pool.n_members**2 * pool.y.size > SMALL_POOL
     if is_ours and is_large and pool.member_weights is None and not measure.needs_whole_pool:
         pool = pool.select(masks[0])

@@ -17,7 +17,9 @@ SUBSET = np.dtype(
     [
         ("size", np.int64),
         ("restart", np.int64),  # whether the moves start from the empty subset
-        ("n_bits", np.int64),  # size + 3 fits in so many. It changes only at a restart.
+        # The bits that hold the size, with 3 to spare for comparing counts. It changes only at a
+        # restart, and setting it to 0 forces one.
+        ("n_bits", np.int64),
         ("neighbour", np.uint64),  # for a slow term: the fingerprint of the one it is to score
     ]
 )
@@ -58,13 +60,14 @@ class Term(NamedTuple):
     score: callback
     state: tuple  # `shared` tables and writable running sums
     worst: float = 1.0  # no subset scores more
-    # Smaller scores are rounded as coarsely as one of this size. It is 0 if scores are exact.
+    # The size of a typical score, which sets how finely scores are rounded. 0 means exact.
     unit: float = 1.0
     work: float = 0.0  # about the nanoseconds that a neighbour takes, if that grows with the rows
     is_slow: bool = False
     # For a user's function, in place of `state`. It is told whether to remember new answers.
     new_caller: Callable[[bool], Caller] | None = None
-    count_answers: Callable[[], int] | None = None  # that such a function has given so far
+    # Returns how many answers the user's function has given so far.
+    count_answers: Callable[[], int] | None = None
 
 
 def new_query(n_members: int, most_moves: int) -> Query:

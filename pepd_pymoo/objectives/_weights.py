@@ -12,7 +12,7 @@ MOST_LIMBS = 8
 
 
 def fixed_point(values: np.ndarray, bits: int) -> np.ndarray:
-    """Scale by a relative of two and round, to integers whose magnitudes sum to about 2**bits."""
+    """Scale by a power of two and round, to integers whose magnitudes sum to about 2**bits."""
     exponent = bits - int(np.frexp(np.abs(values).sum())[1])
     return np.rint(np.ldexp(values, exponent, dtype=float)).astype(np.int64)
 

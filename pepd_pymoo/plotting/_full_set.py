@@ -58,10 +58,7 @@ def _runs_user_code(problem: TermProblem) -> bool:
     """Say whether any of the problem's scores passes each subset to a user's code."""
     if problem._overrides_evaluation or not isinstance(problem, EnsemblePruningProblem):
         return True
-    return any(
-        measure.fitting and measure.fitting.function and measure.reads != "pairs"
-        for measure in problem.measures.values()
-    )
+    return any(measure.calls_function for measure in problem.measures.values())
 
 
 def draw_full_sets(ax: Axes, marks: list[FullSet]) -> list[Line2D]:

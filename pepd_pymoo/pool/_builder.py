@@ -11,6 +11,7 @@ from pepd_pymoo._inputs._labels import (
     Array,
     as_array,
     check_one_kind,
+    format_labels,
     in_order,
     kind_of,
     label_array,

@@ -59,7 +59,7 @@ class Pool(Record):
     names: tuple[str, ...]
     classes: np.ndarray
     y: np.ndarray
-    truth: NDArray[np.unsignedinteger]
+    truth: NDArray[np.unsignedinteger]  # the index into `classes` of each cell's true label
     values: Floats | None = None
     _positive: Floats | None = None  # set if only the second of two classes' column was given
     _given_probabilities: bool = False  # True even if, being all 0 or 1, they became votes

@@ -28,7 +28,9 @@ def scale_sides(values: Floats, y: Floats, correlations: Floats | None = None) -
     off = can_tell & ((sides != 0) | far)
     if off.any():  # Medians are slow, so they only confirm what the means suggest.
         median_sides, median_far = _offsets(values[off], y, np.median)
-        off[off] = (sides[off] * median_sides == 1) | (far[off] & median_far)
+        same_side = sides[off] * median_sides == 1
+        both_far = far[off] & median_far
+        off[off] = same_side | both_far
     return np.sign(values.mean(axis=1) - y.mean()) * off
 
 

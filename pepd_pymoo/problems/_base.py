@@ -281,7 +281,7 @@ class TermProblem(Problem):
             return scorer.evaluate(masks, others)
 
     def _score_flips(self, mask: np.ndarray, names: Sequence[str]) -> np.ndarray:
-        """Likewise for each flip of a checked mask."""
+        """Return a column for each of `names`, and a row for each flip of a checked mask."""
         with self._idle_scorers(names, 1) as (scorer,):
             return scorer.evaluate_flips(mask)
 

@@ -285,7 +285,7 @@ def _ask_by_code(sweep: Sweep, batch: Batch) -> tuple[int, int]:
 
 @inlined
 def _ask_by_size(sweep: Sweep, batch: Batch) -> tuple[int, int]:
-    """Do the same for the current combination of members."""
+    """Write the current combination and its flips into the batch, and return both counts."""
     clear(batch.mask)
     first = 0
     for at in range(sweep.members.size):
@@ -313,7 +313,7 @@ def _is_beaten(sweep: Sweep, F: np.ndarray, i: int, size: int) -> bool:
     row = sweep.last_winner[np.uint64(size)]
     left = sweep.place.length
     row = row if row < left else left - 1
-    while row >= 0:
+    while row >= 0:  # Try the last winner first, and then every row from the newest.
         no_worse = True
         better = sweep.sizes[row] <= size
         for objective in range(F.shape[1]):
@@ -322,5 +322,6 @@ def _is_beaten(sweep: Sweep, F: np.ndarray, i: int, size: int) -> bool:
         if no_worse & better:
             sweep.last_winner[np.uint64(size)] = row
             return True
-        row = left = left - 1
+        left -= 1
+        row = left
     return False

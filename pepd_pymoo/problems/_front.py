@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 if TYPE_CHECKING:
     import pandas as pd
 
-SLACK = 1 + 1e-12  # so that costs of 0.1 and 0.2 fit into 0.3
+COST_ROUNDING = 1 + 1e-12  # so that costs of 0.1 and 0.2 fit into 0.3
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +65,7 @@ class Front:
         if "cost" not in self.scores:
             raise ValueError("max_cost needs costs=..., a number for each member.")
         costs = self.scores["cost"]
-        rows = np.flatnonzero(fits & (costs <= max_cost * SLACK))
+        rows = np.flatnonzero(fits & (costs <= max_cost * COST_ROUNDING))
         if not rows.size:
             raise ValueError(
                 f"max_cost is {max_cost:g}, but the least cost is {costs[fits].min():g}."

@@ -148,7 +148,7 @@ class EnsemblePruningProblem(TermProblem):
     def measures(self) -> dict[str, Measure]:
         """The error or measure behind each score, other than g, size and cost."""
 
-        def rows() -> dict[str, Measure]:
+        def find() -> dict[str, Measure]:
             regression = self.pool.is_regression
             found = {"error": error_of(self.error, regression)}
             found["diversity"] = diversity_of(self.diversity, regression)
@@ -157,9 +157,9 @@ class EnsemblePruningProblem(TermProblem):
                 if isinstance(given, Metric | Pairwise) and not is_reserved:
                     found.setdefault(found[role].name, found[role])
             named = name_scores("objectives", self._given_scores, regression)
-            return found | {name: row for name, row in named.items() if row}
+            return found | {name: measure for name, measure in named.items() if measure}
 
-        return self._cache.get_or_build("measures", rows)
+        return self._cache.get_or_build("measures", find)
 
     @property
     def score_names(self) -> tuple[str, ...]:
@@ -220,6 +220,9 @@ class EnsemblePruningProblem(TermProblem):
             shares = np.reshape(weights, checked.shape) * checked
             shares = shares / shares.sum(axis=1, keepdims=True)
             by_mask = dict(zip(map(np.ndarray.tobytes, checked), shares, strict=True))
+            for mask, own in zip(checked, shares, strict=True):
+                if not np.array_equal(own, by_mask[mask.tobytes()], equal_nan=True):
+                    raise ValueError("masks repeats a mask with other weights. Score them apart.")
             return self._with(_given_weights=by_mask, _is_fitted=True).front(checked, held_out)
         front = super().front(checked, held_out)
         is_weighted = self._is_fitted and checked.any(axis=1).all()
@@ -259,9 +262,9 @@ class EnsemblePruningProblem(TermProblem):
                 weights["diversity"] *= self._diversity_scale()
         weights = {part: weight for part, weight in weights.items() if weight}
         if len(weights) > 1 and not self._is_fitted:
-            rows = [(weight, self.measures[part]) for part, weight in weights.items()]
-            if all(row.from_brier for _, row in rows) and not self.pool.is_regression:
-                mix = partial(brier_mix, rows)
+            mixed = [(weight, self.measures[part]) for part, weight in weights.items()]
+            if all(measure.from_brier for _, measure in mixed) and not self.pool.is_regression:
+                mix = partial(brier_mix, mixed)
                 return [(1.0, self._cache.get_or_build(("term", "g"), lambda: self._build(mix)))]
         return [(weight, self._term(part)) for part, weight in weights.items()]
 
@@ -278,8 +281,8 @@ class EnsemblePruningProblem(TermProblem):
     def _term(self, name: str) -> Term:
         if name == "cost":
             return self._cache.get_or_build("cost", lambda: cost_term(self.costs))
-        # A row that stands under two names has one term.
-        name = next(first for first, row in self.measures.items() if row is self.measures[name])
+        # A measure that stands under two names has one term.
+        name = next(first for first, each in self.measures.items() if each is self.measures[name])
         return self._cache.get_or_build(("term", name), lambda: self._new_term(name))
 
     def _new_term(self, name: str) -> Term:
@@ -290,7 +293,7 @@ class EnsemblePruningProblem(TermProblem):
             if name == "error" and self._source is None and not measure.fitting.function:
                 return error.term()
             term = mask_term(OwnFunction(lambda mask: error(self._weigh(mask)), ""), self.n_var)
-            # Only a user's function is taken at its word. Our own errors are rounded as ever.
+            # A unit of 0 keeps a user's values exact. A tiny one rounds ours to their own size.
             return term if measure.fitting.function else term._replace(unit=sys.float_info.min)
         return self._build(measure.term)
 

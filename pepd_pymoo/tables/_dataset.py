@@ -39,7 +39,7 @@ def read_dataset(
     Parameters
     ----------
     path
-        A CSV, TSV or ARFF file, which may be gzipped.
+        A Parquet file, or a CSV, TSV or ARFF file, which may be gzipped.
     target
         The name of the column to predict.
     ignore

@@ -75,7 +75,7 @@ def check_categories(column: Column, categories: Sequence[str]) -> None:
         problem = "is a number with a unit. Save plain numbers"
     elif len(categories) > max(MANY, 0.9 * len(column.cells)):
         text = categories[0]
-        problem = "is one of ever new texts, like ids, dates or notes. Recode it"
+        problem = "is in a column of texts that nearly all differ, like ids or notes. Recode it"
     else:
         return
     raise column.refusal(f"{quote(text)} {problem}, or {leave_out(column.name)}.", text)

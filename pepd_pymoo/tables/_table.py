@@ -23,7 +23,7 @@ from pepd_pymoo.tables._text import read_text
 
 
 class Table:
-    """A file's cells, as text. The header is the line that names the column `key`."""
+    """A file's cells, as text except for Parquet's floats. The header is the line with `key`."""
 
     def __init__(
         self, path: str | PathLike[str], key: str | None, ignore: Iterable[str], encoding: str

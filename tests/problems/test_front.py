@@ -71,3 +71,9 @@ def test_pick_takes_the_lowest_error_or_the_lowest_value_of_a_function():
     front = front_of(minimize(EnsemblePruningProblem(pool, mu=0.1), POSS(), seed=1))
     errors = [plain.error(pool, mask) for mask in front.masks]
     assert front.pick() == np.argmin(errors) != front.pick(["g"])
+
+
+def test_one_mask_at_two_sets_of_weights_is_refused():
+    problem = EnsemblePruningProblem(random_pool(n_members=2), mu=1)
+    with pytest.raises(ValueError, match="repeats a mask with other weights"):
+        problem.front([[1, 1], [1, 1]], weights=[[1, 3], [3, 1]])

@@ -20,13 +20,20 @@ from pepd_pymoo.algorithms.running._search import CompiledSearch, Scores, replac
 from pepd_pymoo.objectives._scorer import Scorer
 
 N_STREAMS = 8
-TURN_SECONDS = 0.2  # Only the main thread notices Ctrl-C, so the others return this often.
+STREAM_SECONDS = 0.2  # Only the main thread notices Ctrl-C, so streams return this often.
 
 
 class Streams:
     """A `Search` that is made of several, for one generation that begins at `n_eval`."""
 
-    def __init__(self, streams: Sequence[CompiledSearch], n_eval: int, n_jobs: int | None) -> None:
+    def __init__(
+        self,
+        streams: Sequence[CompiledSearch],
+        n_eval: int,
+        n_shared_walks: int,
+        n_jobs: int | None,
+    ) -> None:
+        self._n_shared_walks = n_shared_walks  # from before the split, which every stream counts
         self._streams = streams
         self._n_jobs = n_jobs
         self._first_n_eval = n_eval
@@ -43,7 +50,7 @@ class Streams:
             own = replace_in_search(fork(state), rng=np.random.default_rng(seed))
             streams.append(CompiledSearch(own))
         streams[0].scorer = search.scorer
-        return cls(streams, search.n_eval, n_jobs)
+        return cls(streams, search.n_eval, search.n_iterations, n_jobs)
 
     def merged(self) -> Self:
         """Return the streams for the next generation, each with the best of all archives."""
@@ -52,7 +59,7 @@ class Streams:
         for stream in self._streams:
             state = replace_in_search(stream.state, archive=new_archive(*front))
             streams.append(CompiledSearch(state, scorer=stream.scorer))
-        return type(self)(streams, self.n_eval, self._n_jobs)
+        return type(self)(streams, self.n_eval, self._n_shared_walks, self._n_jobs)
 
     @property
     def n_eval(self) -> int:
@@ -61,7 +68,8 @@ class Streams:
 
     @property
     def n_iterations(self) -> int:
-        return sum(stream.n_iterations for stream in self._streams)
+        own_walks = sum(stream.n_iterations - self._n_shared_walks for stream in self._streams)
+        return self._n_shared_walks + own_walks
 
     def front(self) -> ScoredMasks:
         archives = [contents(stream.state.search.archive) for stream in self._streams]
@@ -75,7 +83,7 @@ class Streams:
     def run(self, new_scorer: Callable[[], Scorer], limits: RunLimits) -> None:
         for stream in self._streams:
             stream.scorer = stream.scorer or new_scorer()
-        deadline = min(limits.deadline, time.time() + TURN_SECONDS)
+        deadline = min(limits.deadline, time.time() + STREAM_SECONDS)
 
         def run_stream(job: tuple[CompiledSearch, RunLimits]) -> None:
             stream, share = job

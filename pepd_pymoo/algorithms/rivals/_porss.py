@@ -29,9 +29,8 @@ STATUS = np.dtype([("sibling_waits", np.bool_)])  # whether a pair's second chil
 class Porss(NamedTuple):
     search: SearchState
     one_point: int  # a flag: one-point crossover, or else uniform
-    smallest: (
-        int  # 1 on our problems, where the empty mask is a parent but stays out of the archive
-    )
+    # 1 on our problems, where the empty mask is a parent but stays out of the archive
+    smallest: int
     max_size: int  # of a solution
     largest: int  # of an archived mask
     sibling: Mask  # the second child of the current pair

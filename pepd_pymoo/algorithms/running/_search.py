@@ -30,7 +30,7 @@ AWAITS_VARIATION = STEP_IN + 1
 TURN_IS_OVER = STEP_IN + 2
 
 # A turn is one call of the compiled loop. Python notices Ctrl-C only between turns.
-TURN_SECONDS = 0.05
+OPERATOR_SECONDS = 0.05
 NO_EVALUATIONS = RunLimits(n_eval=0, n_iterations=sys.maxsize, deadline=math.inf)
 
 
@@ -39,9 +39,8 @@ class Scores(NamedTuple):
 
     F: np.ndarray
     violation: np.ndarray  # of the constraints, summed
-    excess: (
-        np.ndarray
-    )  # the violation or, if that is 0, the tightest constraint's value (at most 0)
+    # The violation or, if that is 0, the tightest constraint's value (at most 0)
+    excess: np.ndarray
 
 
 class Search(Protocol):
@@ -209,7 +208,7 @@ class CompiledSearch:
     def _take_turn(self, scorer: Scorer | None, limits: RunLimits) -> int:
         vary_addresses = (self._vary.address, self._vary.arguments) if self._vary else (0, 0)
         scorer_addresses = scorer.addresses if scorer else (0, 0)
-        turn_end = min(time.time() + TURN_SECONDS, limits.deadline)
+        turn_end = min(time.time() + OPERATOR_SECONDS, limits.deadline)
         arguments = (
             self.state.advance().address,
             self._packed.address,

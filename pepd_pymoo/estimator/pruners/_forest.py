@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator
 from pepd_pymoo._types import Floats
 from pepd_pymoo.estimator import _constants as constants
 from pepd_pymoo.estimator.pruners._base import Pruner
-from pepd_pymoo.estimator.pruners._front_search import FrontSearch, gram_error
+from pepd_pymoo.estimator.pruners._front_search import FrontSearch, distance_from_teacher
 from pepd_pymoo.estimator.pruners._teacher import Teacher, scarce_classes
 from pepd_pymoo.estimator.trees._answers import max_pool_rows
 from pepd_pymoo.estimator.trees._distiller import Distiller
@@ -45,6 +45,7 @@ class ForestPruner(Pruner):
                 least_gain=constants.TREE_GAIN,
             )
             self._teacher_weights = teacher.weights
+            # The trees start with equal weights, so unequal ones show that the labels moved them.
             self.learns_labels = bool(np.ptp(teacher.weights))
             teacher_note = f" {teacher.note}"
         transfer = self._distiller.searched_set
@@ -54,7 +55,7 @@ class ForestPruner(Pruner):
             f"rows around {len(self.searched):,} rows.{teacher_note}"
         )
         gram = transfer.gram(self._distiller.trees)
-        return search.front(pool, gram_error(gram, pool))
+        return search.front(pool, distance_from_teacher(gram, pool))
 
     def _columns_differ(self) -> bool:
         """Tell whether the trees read different columns, so that some may truly be far better."""

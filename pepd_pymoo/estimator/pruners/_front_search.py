@@ -30,7 +30,7 @@ TIE_BREAK = 1e-6  # as a share of the members' mean squared distance from the te
 NEGLIGIBLE = 1e-3  # as a share of the squared error on the labels
 # A model can cost this many times less than the sum of its members, because they share parts of
 # a pickle, and because leaves merge.
-SLACK = 4
+MOST_SHRINKAGE = 4
 
 
 class FrontSearch:
@@ -168,7 +168,7 @@ def _count_useful_points(front: Front, pool: Pool) -> int:
     return 1 + int(np.sum(distances > distances[-1] + negligible))
 
 
-def gram_error(gram: Floats, pool: Pool) -> GramError:
+def distance_from_teacher(gram: Floats, pool: Pool) -> GramError:
     """Return the squared distance from the teacher as an error. Ties go to larger subsets."""
     matrix = gram if pool.is_regression else gram / 2  # on the scale of Brier's error
     ridge = TIE_BREAK * (matrix.diagonal().mean() or 1)
@@ -177,4 +177,4 @@ def gram_error(gram: Floats, pool: Pool) -> GramError:
 
 def member_cost_limit(costs: Costs | None, max_cost: float) -> float:
     """Return the largest sum of members' costs at which their model might meet `max_cost`."""
-    return max_cost * (SLACK if isinstance(costs, str) else 1)
+    return max_cost * (MOST_SHRINKAGE if isinstance(costs, str) else 1)

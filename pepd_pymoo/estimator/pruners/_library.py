@@ -1,7 +1,7 @@
 """Prunes libraries and other ensembles that are not of trees, by imitation on the real rows."""
 
 from pepd_pymoo.estimator.pruners._base import Pruner
-from pepd_pymoo.estimator.pruners._front_search import FrontSearch, gram_error
+from pepd_pymoo.estimator.pruners._front_search import FrontSearch, distance_from_teacher
 from pepd_pymoo.estimator.pruners._teacher import Teacher, scarce_classes
 from pepd_pymoo.pool import Pool
 from pepd_pymoo.problems import Front
@@ -24,7 +24,7 @@ class LibraryPruner(Pruner):
             )
         teacher = Teacher(pool, self.full.groups[self.searched], scarce, memorised=memorised)
         self.note = f"Members were chosen on {pool.n_samples:,} rows. {teacher.note}"
-        error = gram_error(teacher.gram(), pool)
+        error = distance_from_teacher(teacher.gram(), pool)
         # Weights would go to members that memorise best, or that never predict a scarce class.
         self.refits = search.can_fit_weights and not (memorised or scarce)
         if self.refits:

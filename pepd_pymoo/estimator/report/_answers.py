@@ -79,5 +79,5 @@ class CachedModel:
                 return [table[self._rows] for table in answer]
             return np.asarray(answer)[self._rows]
 
-        stored.__name__ = name  # Evaluation read it.
+        stored.__name__ = name  # scikit-learn's scorers read the method's name.
         return stored if name in METHODS else own

@@ -135,7 +135,7 @@ def _best_member_alone(mixture: Mixture, size: int) -> Corner:
         corner.planes[i] = i
         corner.gaps[i] = i == best
         for j in range(size):
-            corner.edges[i, j] = 1.0 * (j == i) - (j == best != i)
+            corner.edges[i, j] = 1.0 * (j == i) - (j == best and i != best)
     draw = 1
     for row in range(n_rows):
         draw = draw * 48271 % (2**31 - 1)  # Lehmer's generator

@@ -25,7 +25,7 @@ def expand_log_loss(rows: Mixture, weights: np.ndarray) -> np.ndarray:
 
 
 def expand_absolute(rows: Mixture, weights: np.ndarray) -> np.ndarray:
-    """Return the same for the mean of sqrt(r^2 + smoothing^2) over the residuals r."""
+    """Return the expansion of the mean of sqrt(r^2 + smoothing^2) over the residuals r."""
     error = (
         rows.cell_weights
         @ np.abs(weights @ rows.outputs - rows.truth)

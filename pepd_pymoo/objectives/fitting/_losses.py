@@ -87,7 +87,7 @@ def fit_log_loss(address: int) -> int:
             gain = -descend(mixture.solver, model, places, target, size)
             is_last = gain <= CONVERGED * abs(loss)
         else:
-            length *= 0.75 * length
+            length = 0.75 * length * length  # Shorten the step a little at first, then ever faster.
             if length < 1e-12:
                 break
         for i in range(size):

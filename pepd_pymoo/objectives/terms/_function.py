@@ -106,6 +106,7 @@ def _score(term_address: int, query_address: int) -> int:
         if table.room[0] <= 0:
             term.table[0] = 0
             return 1
+        # NaN means that there is no answer yet, and minus infinity is an invalid one.
         if term.asked[0] != fingerprint or not term.value[0] > -math.inf:
             term.asked[0] = fingerprint
             term.value[0] = math.nan

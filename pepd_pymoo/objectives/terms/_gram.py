@@ -28,7 +28,7 @@ def gram_error(pool: Pool, matrix: np.ndarray, worst: float | None = None) -> Te
 
 
 def _smallest_that_matters(matrix: np.ndarray) -> float:
-    """Return a size that the largest entry of every subset's block reaches, unless it is 0."""
+    """Return a lower bound on the largest magnitude in any subset's block that is not all zero."""
     is_zero = matrix.diagonal() == 0
     entries = np.append(matrix.diagonal(), matrix[is_zero][:, is_zero])
     return smallest_positive(np.abs(entries))

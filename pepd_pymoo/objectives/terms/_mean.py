@@ -68,7 +68,7 @@ class Sums(NamedTuple):
 
 @callback
 def _fill_sums(address: int, query_address: int, flipped: int) -> int:
-    """Do the same for `Sums`. Return 1 if none of the neighbour's members has any weight."""
+    """Write a neighbour's mean from `Sums`. Return 1 if none of its members has any weight."""
     sums = unpack(address, Sums)
     counts = unpack(query_address, Query).counts
     place = 0

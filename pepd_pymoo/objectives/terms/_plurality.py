@@ -39,9 +39,8 @@ class Plurality(NamedTuple):
     votes: RowSets  # (n_members, n_boxes): block by block, the truth's box first
     first_box: Ints  # (n_blocks + 1,)
     weights: RowWeights
-    shares: (
-        Ints  # [t]: the weight that a row wins in a tie of t classes, if all rows weigh the same
-    )
+    # [t]: the weight that a row wins in a tie of t classes, if all rows weigh the same
+    shares: Ints
     total_weight: float
     counts: RowSets
     # The rest is scratch, for one block at a time.

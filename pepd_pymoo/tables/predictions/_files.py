@@ -81,7 +81,8 @@ def match_names(path: Path, wanted: Iterable[str], found: Iterable[str], what: s
         alike = [name] if name in found else []
         alike += [other for other, words in spare.items() if words == _model_words(name)]
         if len(alike) > 1:
-            raise refusal(path, f"each of {listing(alike)} may continue {quote(name)}. Give one.")
+            problem = f"each of {listing(alike)} could be the member {quote(name)}."
+            raise refusal(path, f"{problem} Give only one.")
         if not alike or alike[0] in matches:
             problem = f"it lacks the {what} {quote(name)}, and has {listing(found)}."
             raise refusal(path, f"{problem} Every member needs one.")
