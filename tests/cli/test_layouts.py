@@ -81,7 +81,7 @@ def test_the_selection_rows_do_not_pass_for_the_test_rows():
     save_members("oof/oof_{}.csv", "all/sub_{}.csv")
     save_members("all/oof_{}.csv", "all/sub_{}.csv")
     assert "selection rows" in pepd(f"oof {LABELS} --apply oof --out out.csv").stderr
-    assert "'oof_a', 'sub_a' may" in pepd(f"oof {LABELS} --apply all --out out.csv").stderr
+    assert "'oof_a', 'sub_a' could" in pepd(f"oof {LABELS} --apply all --out out.csv").stderr
     assert not Path("out.csv").exists()
 
 
