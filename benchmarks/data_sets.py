@@ -154,7 +154,7 @@ class Source(NamedTuple):
         if name == "power_plant":
             return _power_plant(folder)
         try:
-            dataset = load_dataset(_definition(name), folder)
+            dataset = load_dataset(_definition(name, folder), folder)
         except DefinitionError as error:
             raise SystemExit(str(error)) from None
         if name == "page-blocks0":
@@ -196,9 +196,12 @@ def one_hot(X: pd.DataFrame) -> np.ndarray:
     return pd.get_dummies(X).to_numpy(dtype=float)
 
 
-def _definition(name: str) -> ProblemDefinition:
+def _definition(name: str, folder: Path | None) -> ProblemDefinition:
     if name in BUNDLED:
         return ProblemDefinition(name=name, data={"sklearn": BUNDLED[name]})
+    if name == "marketing":  # KEEL's, of which we know no copy on OpenML
+        file = folder / "marketing.csv" if folder else None
+        return ProblemDefinition(name=name, data={"file": file, "target": "class"})
     if name in OPENML:
         return ProblemDefinition(name=name, data={"name": name, **OPENML[name]})
     folder = "problems/regression" if name in REGRESSION else "problems"

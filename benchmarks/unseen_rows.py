@@ -25,6 +25,7 @@ DATASETS = (
     "kr-vs-kp",
     "letter",
     "magic",
+    "marketing",
     "optdigits",
     "page-blocks0",
     "penbased",
@@ -217,6 +218,9 @@ def measure(source: Source, out: Path) -> None:
     out.mkdir(parents=True, exist_ok=True)
     scale = TINY if source.tiny else FULL
     names = source.names(DATASETS, "breast_cancer")
+    if "marketing" in names and not source.folder_of("marketing"):
+        print("Leaving out marketing, which only KEEL has. Give a copy of it with --data.")
+        names.remove("marketing")
     files = {name: capped_copy(source, name, out) for name in names}
     for seed in range(scale.repeats):
         pools = train(files, scale.kinds, seed)

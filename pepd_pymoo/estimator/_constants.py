@@ -1,4 +1,4 @@
-"""Every tuned constant of pruning, with its reason. `benchmarks/distillation.py` varies them."""
+"""Every tuned constant of pruning, with its reason."""
 
 # The teacher
 
