@@ -69,9 +69,13 @@ def least_seconds(work: Callable[[], Any]) -> float:
     return least_cpu_seconds(work)
 
 
-def search(problem: Problem, n_eval: int) -> float:
+def search(new_problem: Callable[[], Problem], n_eval: int) -> float:
     """Return POSSPlus's microseconds for each evaluation."""
-    run = partial(minimize, problem, POSSPlus(n_jobs=1), ("n_eval", n_eval), seed=0)
+
+    def run() -> None:
+        # A problem remembers the function's answers, so a second run on it would make no calls.
+        minimize(new_problem(), POSSPlus(n_jobs=1), ("n_eval", n_eval), seed=0)
+
     return 1e6 * least_seconds(run) / n_eval
 
 
@@ -102,18 +106,20 @@ def main() -> None:
     n_eval = 100 if tiny else 10_000
     all_pools = pools([2] if tiny else [2, 10])
     problem = partial(EnsemblePruningProblem, all_pools["2 classes, votes"], n_jobs=1)
-    own = search(problem(diversity=Pairwise(overlap)), 100 * n_eval)
-    built_in = search(problem(diversity="double_fault"), 100 * n_eval)
+    own = search(partial(problem, diversity=Pairwise(overlap)), 100 * n_eval)
+    built_in = search(partial(problem, diversity="double_fault"), 100 * n_eval)
     show("Pairwise", own, built_in)
     for name, pool in all_pools.items():
         arguments = (pool.truth.astype(np.int64), pool.predict_proba())
         for kind, metric in {"compiled": cubic, "NumPy": numpy_cubic}.items():
-            in_search = search(EnsemblePruningProblem(pool, mu=1, error=Metric(metric)), n_eval)
+            problem = partial(EnsemblePruningProblem, pool, mu=1, error=Metric(metric))
+            in_search = search(problem, n_eval)
             show(f"Metric, {kind}, {name}", in_search, bare(n_eval // 2, metric, *arguments))
     distances = np.random.default_rng(0).random((100, 60))
     mask = np.arange(60) % 10 == 0
     for kind, function in {"compiled": travel, "NumPy": numpy_travel}.items():
-        in_search = search(SubsetProblem(function, 60, (distances,), max_size=8), 2 * n_eval)
+        depots = partial(SubsetProblem, function, 60, (distances,), max_size=8)
+        in_search = search(depots, 2 * n_eval)
         show(f"SubsetProblem, {kind}", in_search, bare(n_eval // 2, function, mask, distances))
 
 
