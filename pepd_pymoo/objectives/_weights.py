@@ -26,9 +26,13 @@ def limbs(values: np.ndarray, tolerance: float, axis: int | None = None) -> np.n
     parts: list[np.ndarray] = []
     rest = np.array(values, dtype=float)
     while not parts or (len(parts) < MOST_LIMBS and max(rest.max(), -rest.min()) > tolerance):
-        exponent = 52 - np.frexp(np.abs(rest).sum(axis, keepdims=True))[1]
-        part = np.ldexp(rest, exponent)
-        parts.append(np.ldexp(np.rint(part, out=part), -exponent, out=part))
+        # Each number of a part is a multiple of the last bit of the largest possible sum.
+        exponent = np.frexp(np.abs(rest).sum(axis, keepdims=True))[1]
+        step = np.spacing(np.ldexp(1.0, exponent))
+        part = rest / step
+        np.rint(part, out=part)
+        part *= step
+        parts.append(part)
         rest -= part
     return parts[0][None] if len(parts) == 1 else np.array(parts)
 

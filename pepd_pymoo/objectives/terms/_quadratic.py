@@ -118,8 +118,10 @@ def quadratic(
 
 
 def _padded(table: np.ndarray, n_limbs: int) -> np.ndarray:
-    zeros = np.zeros((n_limbs - len(table), *table.shape[1:]))
-    return shared(np.concatenate([table, zeros]))
+    if len(table) < n_limbs:
+        zeros = np.zeros((n_limbs - len(table), *table.shape[1:]))
+        table = np.concatenate([table, zeros])
+    return shared(table)
 
 
 def pair_mean(
