@@ -200,7 +200,9 @@ def _definition(name: str, folder: Path | None) -> ProblemDefinition:
     if name in BUNDLED:
         return ProblemDefinition(name=name, data={"sklearn": BUNDLED[name]})
     if name == "marketing":  # KEEL's, of which we know no copy on OpenML
-        file = folder / "marketing.csv" if folder else None
+        if folder is None:
+            raise SystemExit("marketing cannot be fetched. Give a copy of KEEL's with --data.")
+        file = folder / "marketing.csv"
         return ProblemDefinition(name=name, data={"file": file, "target": "class"})
     if name in OPENML:
         return ProblemDefinition(name=name, data={"name": name, **OPENML[name]})

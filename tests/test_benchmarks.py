@@ -79,10 +79,20 @@ def test_every_set_has_an_openml_id_of_its_own(data_sets, fetched):
     names = {*data_sets.CLASSIFICATION, *data_sets.REGRESSION}
     names |= set(importlib.import_module("unseen_rows").DATASETS)
     names.remove("power_plant")  # It comes from UCI.
+    names.remove("marketing")  # Only KEEL has it.
     for name in names:
         y = data_sets.Source([], tiny=False).rows(name)[1]
         assert (y.dtype == float) == (name in data_sets.REGRESSION)
     assert len(set(fetched)) == len(names)
+
+
+def test_marketing_needs_a_local_copy(data_sets, fetched, tmp_path):
+    source = data_sets.Source([tmp_path], tiny=False)
+    with pytest.raises(SystemExit, match="--data"):
+        source.rows("marketing")
+    (tmp_path / "marketing.csv").write_text("x,class\n1,a\n2,b\n4,a\n")
+    assert_array_equal(source.rows("marketing")[0], [[1], [2], [4]])
+    assert not fetched
 
 
 def test_a_local_copy_replaces_the_download(data_sets, fetched, tmp_path):
