@@ -5,7 +5,8 @@ from pymoo.core.algorithm import Algorithm
 from pymoo.optimize import minimize
 
 from pepd_pymoo.algorithms import ga
-from pepd_pymoo.baselines._pruning import Pruning, TerminationLike, by_rising_size, check_arguments
+from pepd_pymoo.algorithms.running._limits import TerminationLike
+from pepd_pymoo.baselines._pruning import Pruning, by_rising_size, check_arguments
 from pepd_pymoo.objectives._settings import MeasureLike, error_of
 from pepd_pymoo.pool import Pool
 from pepd_pymoo.problems import EnsemblePruningProblem

@@ -8,8 +8,9 @@ from pymoo.core.survival import Survival
 
 from pepd_pymoo._checks import check_count
 from pepd_pymoo.algorithms import binary_operators, ga
+from pepd_pymoo.algorithms.running._limits import TerminationLike
 from pepd_pymoo.baselines._genetic import evolve
-from pepd_pymoo.baselines._pruning import Pruning, TerminationLike
+from pepd_pymoo.baselines._pruning import Pruning
 from pepd_pymoo.objectives._settings import MeasureLike
 from pepd_pymoo.pool import Pool
 

@@ -70,6 +70,7 @@ def complementarity(
     check_votes("complementarity", pool)
     weights = cell_weights(pool)
     shares = weights / weights.sum()
+    member_weights = relative_weights(pool)
     right = pool.votes == pool.truth
     accuracy = np.einsum("mc,c->m", right, shares)
     totals = np.zeros((pool.n_classes, pool.truth.size))  # the votes of the members chosen so far
@@ -82,7 +83,7 @@ def complementarity(
         mended = np.einsum("mc,c->m", right.take(missed, axis=1), losses[missed])
         best = rest[first_lowest(-mended[rest], -accuracy[rest])]
         order.append(best)
-        totals += relative_weights(pool)[best] * _votes_by_class(pool, best)
+        totals += member_weights[best] * _votes_by_class(pool, best)
         n_eval += rest.size
         rest = rest[rest != best]
     return pick(pool, prefixes(order, pool.n_members), stop, n_eval)

@@ -2,11 +2,10 @@
 
 import math
 from collections.abc import Callable
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-from pymoo.core.termination import Termination
 
 from pepd_pymoo._checks import check_choice, check_count
 from pepd_pymoo.objectives._settings import MeasureLike
@@ -16,8 +15,6 @@ from pepd_pymoo.pool._pool import check_pool, member_weights
 from pepd_pymoo.problems import EnsemblePruningProblem, Front
 
 NOISE = 1e-12  # Scores this close count as equal, so that rounding decides no choice.
-
-TerminationLike: TypeAlias = Termination | tuple[str, float | str] | None
 
 
 class Pruning(NamedTuple):

@@ -17,8 +17,8 @@ from pymoo.termination.max_time import TimeBasedTermination
 from pepd_pymoo._compile._jit import callback, inlined
 from pepd_pymoo._compile._llvm import call, clear, uniform
 from pepd_pymoo._compile._structs import Floats, Floats2D, Packed, unpack
-from pepd_pymoo.algorithms.running._limits import checked_termination
-from pepd_pymoo.baselines._pruning import Pruning, TerminationLike, check_arguments, errors_of
+from pepd_pymoo.algorithms.running._limits import TerminationLike, checked_termination
+from pepd_pymoo.baselines._pruning import Pruning, check_arguments, errors_of
 from pepd_pymoo.objectives._batch import Batch, new_batch
 from pepd_pymoo.objectives._settings import MeasureLike, error_of
 from pepd_pymoo.objectives._subset import error_scorer

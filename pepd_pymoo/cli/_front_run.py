@@ -12,6 +12,7 @@ from pymoo.core.result import Result
 from pymoo.optimize import minimize
 
 from pepd_pymoo.algorithms import SEARCHES
+from pepd_pymoo.algorithms.running._limits import TerminationLike
 from pepd_pymoo.cli._folds import describe_folds, folds_to_score
 from pepd_pymoo.cli._inputs import Inputs
 from pepd_pymoo.cli._outputs import image, write_whole
@@ -20,8 +21,6 @@ from pepd_pymoo.objectives import OBJECTIVES
 from pepd_pymoo.pool import Pool
 from pepd_pymoo.problems import EnsemblePruningProblem, Front, front_of
 from pepd_pymoo.problems._cross_validation import scores_by_size
-
-Termination = tuple[str, float] | None
 
 
 class Estimate(NamedTuple):
@@ -46,7 +45,7 @@ def run(
 ) -> None:
     pool, held_out, _ = inputs.read(objective["error"], {"--plot": plot})
     problem, shown = _problem(pool, max_size, objective)
-    termination: Termination = None
+    termination: TerminationLike = None
     if evaluations:
         termination = "n_eval", evaluations
     elif seconds:
@@ -88,7 +87,7 @@ def _problem(
 def _cross_validate(
     problem: EnsemblePruningProblem,
     algorithm: Algorithm,
-    termination: Termination,
+    termination: TerminationLike,
     seed: int,
     shown: str,
 ) -> Estimate | None:

@@ -17,9 +17,10 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_dat
 from pepd_pymoo._checks import check_count
 from pepd_pymoo._inputs._alignment import align_rows
 from pepd_pymoo._types import Bools
+from pepd_pymoo.algorithms.running._limits import TerminationLike
 from pepd_pymoo.estimator._full_model import FullModel
 from pepd_pymoo.estimator._rows import LabelledRows, as_array_if_shapeless, hash_rows, read_rows
-from pepd_pymoo.estimator._settings import RandomState, Settings, TerminationLike, seed_from
+from pepd_pymoo.estimator._settings import RandomState, Settings, seed_from
 from pepd_pymoo.estimator._training import Splits, train
 from pepd_pymoo.estimator.pruners import Pruner, new_pruner
 from pepd_pymoo.estimator.pruners._base import Choice
@@ -54,7 +55,7 @@ class ParetoPruned(BaseEstimator):
         diversity: MeasureLike | None = None,
         error: MeasureLike = "auto",
         algorithm: str | Algorithm | None = None,
-        termination: TerminationLike | None = None,
+        termination: TerminationLike = None,
         validation_fraction: float | None = None,
         cv: Splits | None = None,
         n_jobs: int | None = None,

@@ -5,9 +5,10 @@ from numpy.typing import ArrayLike
 from pymoo.core.algorithm import Algorithm
 from sklearn.base import BaseEstimator
 
+from pepd_pymoo.algorithms.running._limits import TerminationLike
 from pepd_pymoo.estimator._full_model import FullModel
 from pepd_pymoo.estimator._rows import read_rows
-from pepd_pymoo.estimator._settings import RandomState, Settings, TerminationLike, seed_from
+from pepd_pymoo.estimator._settings import RandomState, Settings, seed_from
 from pepd_pymoo.estimator.pruners import new_pruner
 from pepd_pymoo.models._adapters import Model
 from pepd_pymoo.models._costs import Costs
@@ -30,7 +31,7 @@ def prune(
     diversity: MeasureLike | None = None,
     error: MeasureLike = "auto",
     algorithm: str | Algorithm | None = None,
-    termination: TerminationLike | None = None,
+    termination: TerminationLike = None,
     sample_weight: ArrayLike | None = None,
     groups: ArrayLike | None = None,
     n_jobs: int | None = None,

@@ -7,19 +7,18 @@ from typing import TypeAlias
 
 import numpy as np
 from pymoo.core.algorithm import Algorithm
-from pymoo.core.termination import Termination
 from sklearn.utils import check_random_state
 from tqdm import tqdm
 
 from pepd_pymoo._checks import check_choice, check_count, check_flag
 from pepd_pymoo._compile._threads import count_threads
 from pepd_pymoo.algorithms import SEARCHES
+from pepd_pymoo.algorithms.running._limits import TerminationLike
 from pepd_pymoo.models._costs import COST_UNITS, Costs
 from pepd_pymoo.objectives._settings import MeasureLike, check_settings
 
 ALGORITHMS = {name.lower(): make for name, make in SEARCHES.items()}
 RandomState: TypeAlias = int | np.random.RandomState | None
-TerminationLike: TypeAlias = Termination | tuple[str, float | str]
 
 
 @dataclass(frozen=True)
@@ -36,7 +35,7 @@ class Settings:
     diversity: MeasureLike | None
     error: MeasureLike
     algorithm: str | Algorithm | None
-    termination: TerminationLike | None
+    termination: TerminationLike
     n_jobs: int | None
     verbose: bool
 

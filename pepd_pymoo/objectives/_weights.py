@@ -74,3 +74,8 @@ def relative_weights(pool: Pool) -> np.ndarray:
         return np.ones(pool.n_members)
     relative = pool.member_weights / (pool.member_weights.max() or 1)
     return np.where(relative < NEGLIGIBLE_WEIGHT, 0, relative)
+
+
+def summable_weights(pool: Pool) -> np.ndarray:
+    """Return the `relative_weights`, rounded so that their sum is exact for any subset."""
+    return limbs(relative_weights(pool), np.inf)[0]

@@ -8,7 +8,7 @@ import math
 import sys
 import time
 from collections.abc import Iterator
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, TypeAlias
 
 from pymoo.core.algorithm import Algorithm
 from pymoo.core.termination import TerminateIfAll, Termination
@@ -17,6 +17,8 @@ from pymoo.termination.max_gen import MaximumGenerationTermination
 from pymoo.termination.max_time import TimeBasedTermination
 from pymoo.termination.xtol import DesignSpaceTermination
 from pymoo.util.misc import termination_from_tuple
+
+TerminationLike: TypeAlias = Termination | tuple[str, float | str] | None
 
 
 class MaximumIterationTermination(Termination):

@@ -7,7 +7,7 @@ import numpy as np
 from pepd_pymoo._compile._jit import callback
 from pepd_pymoo._compile._structs import Floats, unpack
 from pepd_pymoo.objectives._term import HEADROOM, Query, Term
-from pepd_pymoo.objectives._weights import cell_weights, limbs, relative_weights, smallest_positive
+from pepd_pymoo.objectives._weights import cell_weights, smallest_positive, summable_weights
 from pepd_pymoo.objectives.terms._sums import (
     LANES,
     RowSums,
@@ -52,7 +52,7 @@ def _score(term_address: int, query_address: int) -> int:
 
 def absolute_error(pool: Pool) -> Term:
     weights = cell_weights(pool)
-    member_weights = limbs(relative_weights(pool), np.inf)[0]
+    member_weights = summable_weights(pool)
     residuals = (pool.values - pool.y) * (weights / weights.sum())
     alone = np.abs(residuals).sum(axis=1)
     # The error is convex, so no average does worse than its worst member.

@@ -11,7 +11,7 @@ import numpy as np
 from pepd_pymoo._compile._jit import callback, kernel
 from pepd_pymoo._compile._structs import Floats, shared, unpack
 from pepd_pymoo.objectives._term import Query, Term
-from pepd_pymoo.objectives._weights import cell_weights, limbs, relative_weights, smallest_positive
+from pepd_pymoo.objectives._weights import cell_weights, smallest_positive, summable_weights
 from pepd_pymoo.objectives.terms._sums import (
     LANES,
     RowSums,
@@ -88,7 +88,7 @@ def _score(term_address: int, query_address: int) -> int:
 def log_loss(pool: Pool) -> Term:
     weights = cell_weights(pool)
     shares = weights / weights.sum()
-    member_weights = limbs(relative_weights(pool), np.inf)[0]
+    member_weights = summable_weights(pool)
     probabilities = true_class_probabilities(pool)
     smallest = max(smallest_positive(probabilities), EPSILON) * smallest_positive(member_weights)
     # The padding is certain, so it loses nothing at any weight.
