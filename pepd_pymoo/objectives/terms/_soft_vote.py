@@ -167,23 +167,10 @@ def _loss(term: SoftVote, outcomes: np.ndarray, block: int) -> int:
 
 def soft_vote_error(pool: Pool, weights: np.ndarray) -> Term:
     member_weights = relative_weights(pool)
-    probabilities = np.asarray(pool.probabilities)
-    rows, rivals, n_boxes = _arrange(probabilities, pool.truth)
+    rows, rivals, n_boxes = _arrange(np.asarray(pool.probabilities), pool.truth)
     block_size = rows.shape[1]
     first_box = np.append(0, n_boxes.cumsum()).astype(np.uint32)
-    # Where each box finds its rival and its truth among a member's probabilities
-    blocks, ranks = np.nonzero(np.arange(rivals.shape[1]) < n_boxes[:, None])
-    of_rival = rows[blocks] * pool.n_classes + rivals[rows[blocks], ranks[:, None]]
-    of_truth = rows * pool.n_classes + pool.truth[rows]
-
-    excess = np.empty((pool.n_members, len(blocks), block_size), np.int32)
-    reach = np.zeros((len(blocks), block_size), np.int32)
-    for member, own in enumerate(probabilities):
-        with np.errstate(under="ignore"):
-            scaled = np.rint(own * (member_weights[member] * CERTAINTY)).astype(np.int32)
-        own_excess = scaled.take(of_rival) - scaled.take(of_truth)[blocks]
-        excess[member] = own_excess
-        np.maximum(reach, np.abs(own_excess), out=reach)
+    excess, reach = _fill_boxes(pool, member_weights, rows, rivals, n_boxes)
 
     row_weights = divisible_weights(weights)[rows]
     row_weights.reshape(-1)[weights.size :] = 0  # the padding of the last block
@@ -224,3 +211,35 @@ def _arrange(probabilities: np.ndarray, truth: np.ndarray) -> tuple[np.ndarray, 
     block_size -= block_size % SHORTEST_BLOCK
     rows = np.pad(order, (0, -n_rows % block_size), mode="edge").reshape(-1, block_size)
     return rows, rivals, np.count_nonzero(strength >= 0, axis=1)[rows].max(axis=1)
+
+
+def _fill_boxes(
+    pool: Pool,
+    member_weights: np.ndarray,
+    rows: np.ndarray,
+    rivals: np.ndarray,
+    n_boxes: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return a `SoftVote`'s excess and reach, for the boxes that `_arrange` has laid out."""
+    probabilities = np.asarray(pool.probabilities)
+    # Where each box finds its rival and its truth among a member's probabilities
+    blocks, ranks = np.nonzero(np.arange(rivals.shape[1]) < n_boxes[:, None])
+    of_rival = rows[blocks] * pool.n_classes + rivals[rows[blocks], ranks[:, None]]
+    of_truth = rows * pool.n_classes + pool.truth[rows]
+
+    excess = np.empty((pool.n_members, *of_rival.shape), np.int32)
+    reach = np.zeros(of_rival.shape, np.int32)
+    # The members reuse these arrays. With many classes, new memory costs more than the arithmetic.
+    scaled = np.empty(probabilities.shape[1:])
+    rounded = np.empty(scaled.shape, np.int32)
+    scratch = np.empty_like(reach)
+    for own, weight, own_excess in zip(probabilities, member_weights, excess, strict=True):
+        with np.errstate(under="ignore"):
+            np.multiply(own, weight * CERTAINTY, out=scaled)
+        np.rint(scaled, out=rounded, casting="unsafe")
+        rounded.take(of_rival, out=own_excess, mode="clip")  # The default mode would make a copy.
+        rounded.take(of_truth).take(blocks, axis=0, out=scratch, mode="clip")
+        own_excess -= scratch
+        np.abs(own_excess, out=scratch)
+        np.maximum(reach, scratch, out=reach)
+    return excess, reach
