@@ -3,7 +3,7 @@
 A set of rows is a vector with a bit for each, so one instruction works on all of them. A *box*,
 as in an election, holds the votes for one class on one block of rows. `votes[member, box]` is the
 set of rows on which the member votes for that class. The counts are binary numbers, stored as bit
-planes: `counts[box, plane]` is the set of rows whose count has that bit set.
+planes: `counts[plane, box]` is the set of rows whose count has that bit set.
 """
 
 from typing import NamedTuple, cast
@@ -17,6 +17,7 @@ from pepd_pymoo._compile._llvm import (
     RowSet,
     all_if,
     call,
+    clear,
     count,
     load,
     popcount,
@@ -28,49 +29,41 @@ from pepd_pymoo.objectives._term import DROP, MOST_BITS, Query
 
 
 @inlined
-def count_votes(counts: np.ndarray, votes: np.ndarray, box: int, query: Query) -> None:
-    """Add the votes of the members that join to one box, and subtract those that leave."""
+def count_votes(counts: np.ndarray, votes: np.ndarray, query: Query) -> None:
+    """Add the votes of the members that join to every box, and subtract those that leave."""
     n_bits = query.subset.n_bits
     if query.subset.restart:
-        for plane in range(MOST_BITS):  # a fixed range unrolls into straight code
-            if plane == n_bits:
-                break
-            store(counts, box, plane, all_if(False))
+        clear(counts[:n_bits])
     for side in range(2):
-        inverse = all_if(side == DROP)
-        i = 0
+        inverse = all_if(side == DROP)  # To subtract, add to the complement.
         n_moves = query.n_moves[side]
-        # To subtract, add to the complement. Eight votes carry out of the lowest three planes
-        # once at most, so those stay in registers.
-        while i < n_moves:
-            ones = load(counts, box, 0) ^ inverse
-            twos = load(counts, box, 1) ^ inverse
-            fours = load(counts, box, 2) ^ inverse
-            eights = all_if(False)
-            while True:
-                one = load(votes, query.moves[side, np.uint64(i)], box)
-                carry = ones & one
-                ones = ones ^ one
-                if i + 1 < n_moves:  # of two votes, one at most carries
+        # Eight votes carry out of the lowest three planes once at most, so those stay in registers.
+        first = 0
+        while first < n_moves:
+            stop = min(first + 8, n_moves)
+            for box in range(votes.shape[1]):
+                ones = load(counts, 0, box) ^ inverse
+                twos = load(counts, 1, box) ^ inverse
+                fours = load(counts, 2, box) ^ inverse
+                eights = all_if(False)
+                i = first
+                while i < stop:  # LLVM would unroll a `for`, which mostly has one round.
+                    carry = load(votes, query.moves[side, np.uint64(i)], box)
+                    ones, carry = ones ^ carry, ones & carry
+                    twos, carry = twos ^ carry, twos & carry
+                    fours, carry = fours ^ carry, fours & carry
+                    eights = eights | carry
                     i += 1
-                    one = load(votes, query.moves[side, np.uint64(i)], box)
-                    carry = carry | (ones & one)
-                    ones = ones ^ one
-                twos, carry = twos ^ carry, twos & carry
-                eights = eights | (fours & carry)
-                fours = fours ^ carry
-                i += 1
-                if i == n_moves or i & 7 == 0:
-                    break
-            store(counts, box, 0, ones ^ inverse)
-            store(counts, box, 1, twos ^ inverse)
-            store(counts, box, 2, fours ^ inverse)
-            for plane in range(3, MOST_BITS):
-                if plane == n_bits:
-                    break
-                bits = load(counts, box, plane)
-                store(counts, box, plane, bits ^ eights)
-                eights = eights & (bits ^ inverse)
+                store(counts, 0, box, ones ^ inverse)
+                store(counts, 1, box, twos ^ inverse)
+                store(counts, 2, box, fours ^ inverse)
+                for plane in range(3, MOST_BITS):  # a fixed range unrolls into straight code
+                    if plane == n_bits:
+                        break
+                    bits = load(counts, plane, box)
+                    store(counts, plane, box, bits ^ eights)
+                    eights = eights & (bits ^ inverse)
+            first = stop
 
 
 @inlined
@@ -79,8 +72,8 @@ def compare_counts(
 ) -> tuple[RowSet, RowSet, RowSet, RowSet]:
     """Return the rows on which a box leads another by two or more, by one, by none and by -1."""
     # The sum with the other's complement is the lead less one.
-    own = load(counts, box, 0)
-    other = ~load(counts, other_box, 0)
+    own = load(counts, 0, box)
+    other = ~load(counts, 0, other_box)
     odd = own ^ other
     carry = own & other
     all_set = all_if(True)
@@ -88,8 +81,8 @@ def compare_counts(
     for plane in range(1, MOST_BITS):
         if plane == n_bits:
             break
-        own = load(counts, box, plane)
-        other = ~load(counts, other_box, plane)
+        own = load(counts, plane, box)
+        other = ~load(counts, plane, other_box)
         differ = own ^ other
         bit = differ ^ carry
         carry = (own & other) | (differ & carry)
@@ -98,6 +91,15 @@ def compare_counts(
     beyond = any_set | odd
     just_short = all_set & ~carry
     return carry & beyond, carry & ~beyond, just_short & odd, just_short & ~odd
+
+
+@inlined
+def set_half(counts: np.ndarray, query: Query) -> int:
+    """Put half the subset's size into the last box, and return that box's number."""
+    half = counts.shape[1] - 1
+    for plane in range(query.subset.n_bits):
+        store(counts, plane, half, all_if((query.subset.size >> (plane + 1)) & 1))
+    return half
 
 
 class RowWeights(NamedTuple):
@@ -144,8 +146,7 @@ def _add_up(address: int, block: int, divisor: int, a: int, b: int, c: int, d: i
 
 
 def new_counts(n_boxes: int) -> np.ndarray:
-    # An odd number of cache lines spreads the boxes over all of a cache's sets.
-    return np.zeros((n_boxes, MOST_BITS + 2, WORDS), np.uint64)
+    return np.zeros((MOST_BITS, n_boxes, WORDS), np.uint64)
 
 
 def in_blocks(values: np.ndarray) -> np.ndarray:

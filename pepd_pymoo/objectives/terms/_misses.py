@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pepd_pymoo._compile._jit import callback, inlined
+from pepd_pymoo._compile._jit import callback
 from pepd_pymoo._compile._llvm import WORDS, all_if, has_any, load, store
 from pepd_pymoo._compile._structs import Indices, Ints, RowSets, shared, unpack
 from pepd_pymoo.objectives._term import Query, Term
@@ -19,6 +19,7 @@ from pepd_pymoo.objectives.terms._counting import (
     new_counts,
     new_row_weights,
     pack_rows,
+    set_half,
     weight_of,
 )
 from pepd_pymoo.objectives.terms._mistakes import by_members, count_matches
@@ -38,28 +39,19 @@ class Misses(NamedTuple):
     listed: RowSets  # and, by kind, the rows there on which it does
 
 
-@inlined
-def _set_half(counts: np.ndarray, query: Query) -> int:
-    """Put half the subset's size into the last box, and return that box's number."""
-    half = len(counts) - 1
-    for plane in range(query.subset.n_bits):
-        store(counts, half, plane, all_if((query.subset.size >> (plane + 1)) & 1))
-    return half
-
-
 @callback
 def _majority_error(term_address: int, query_address: int) -> int:
     """Count the error in half rows, since a tie costs half of what a lost vote does."""
     term = unpack(term_address, Misses)
     query = unpack(query_address, Query)
-    half = _set_half(term.counts, query)
+    count_votes(term.counts, term.wrong, query)
+    half = set_half(term.counts, query)
     odd = query.subset.size & 1
     weights = term.weights
     halves = 0
     close_weight = 0
     n_listed = 0
     for block in range(half):
-        count_votes(term.counts, term.wrong, block, query)
         far, by_one, at_half, _ = compare_counts(term.counts, block, half, query.subset.n_bits)
         # One vote changes the outcome only of a tie, or of a row that is won or lost by one.
         barely_lost = by_one & all_if(odd)
@@ -98,7 +90,8 @@ def _entropy_penalty(term_address: int, query_address: int) -> int:
     """Sum the minority over the rows: the smaller of the numbers of right and of wrong votes."""
     term, member_misses = unpack(term_address, Entropy)
     query = unpack(query_address, Query)
-    half = _set_half(term.counts, query)
+    count_votes(term.counts, term.wrong, query)
+    half = set_half(term.counts, query)
     size = query.subset.size
     weights = term.weights
     minority = 0
@@ -108,7 +101,6 @@ def _entropy_penalty(term_address: int, query_address: int) -> int:
     for member in range(member_misses.size):
         minority += query.counts[member] * member_misses[member]
     for block in range(half):
-        count_votes(term.counts, term.wrong, block, query)
         far, by_one, at_half, _ = compare_counts(term.counts, block, half, query.subset.n_bits)
         lost = far | by_one
         not_won = lost | (at_half & all_if(size % 2 == 0))
@@ -116,7 +108,7 @@ def _entropy_penalty(term_address: int, query_address: int) -> int:
             lost_weight += weight_of(lost, weights, block, 1, 1)
             not_won_weight += weight_of(not_won, weights, block, 1, 1)
             for plane in range(query.subset.n_bits):  # on lost rows the right votes are fewer
-                has_bit = lost & load(term.counts, block, plane)
+                has_bit = lost & load(term.counts, plane, block)
                 minority -= weight_of(has_bit, weights, block, 1, 1) << (plane + 1)
             term.blocks[n_listed] = block
             store(term.listed, LOST, n_listed, lost)

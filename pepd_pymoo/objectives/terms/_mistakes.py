@@ -58,5 +58,6 @@ def number_choices(pool: Pool, n_threads: int) -> np.ndarray:
         ranks[most_named_first] = np.arange(used.size) - np.searchsorted(used, starts)[cell]
         choices[:, cells] = ranks.take(places)
 
-    in_threads(number, blocks(pool.truth.size, max(n, n_classes)), n_threads)
+    parts = blocks(pool.truth.size, max(n, n_classes), BLOCK_ENTRIES // 4)  # to stay in the cache
+    in_threads(number, parts, n_threads)
     return choices

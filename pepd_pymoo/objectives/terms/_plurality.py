@@ -24,6 +24,7 @@ from pepd_pymoo.objectives.terms._counting import (
     new_counts,
     new_row_weights,
     pack_rows,
+    set_half,
     weight_of,
 )
 from pepd_pymoo.objectives.terms._mistakes import by_members, count_matches
@@ -42,7 +43,7 @@ class Plurality(NamedTuple):
     # [t]: the weight that a row wins in a tie of t classes, if all rows weigh the same
     shares: Ints
     total_weight: float
-    counts: RowSets
+    counts: RowSets  # a last box holds size // 2
     # The rest is scratch, for one block at a time.
     near_boxes: Indices  # the rivals that are within a vote of the truth on some row,
     near: RowSets  # and the rows on which each is AHEAD, LEVEL or BEHIND
@@ -68,8 +69,12 @@ def _score(term_address: int, query_address: int) -> int:
     query = unpack(query_address, Query)
     not_safe = 0  # the weight of the rows that are lost or close
     clear(term.wins)
+    count_votes(term.counts, term.votes, query)
+    half = set_half(term.counts, query)
     for block in range(term.first_box.size - 1):
-        lost, close = _count_block(term, query, block)
+        if _is_safe(term, query, block, half):
+            continue
+        lost, close = _compare_rivals(term, query, block)
         rows = lost | close.trails | close.ties | close.leads
         not_safe += weight_of(rows, term.weights, block, term.shares[1], 1)
         for side in range(2):
@@ -83,25 +88,32 @@ def _score(term_address: int, query_address: int) -> int:
 
 
 @inlined
-def _count_block(term: Plurality, query: Query, block: int) -> tuple[RowSet, Close]:
-    """Make the moves, and return the rows that are lost by two or more, and the close ones."""
+def _is_safe(term: Plurality, query: Query, block: int, half: int) -> bool:
+    """Say whether on each row the truth leads all its rivals together by two or more."""
+    truth = term.first_box[block]
+    by_two, by_one, _, _ = compare_counts(term.counts, truth, half, query.subset.n_bits)
+    is_even = all_if(query.subset.size % 2 == 0)
+    return not has_any(~(by_two | (by_one & is_even)))
+
+
+@inlined
+def _compare_rivals(term: Plurality, query: Query, block: int) -> tuple[RowSet, Close]:
+    """Return the rows that are lost by two or more, and the close ones."""
     truth = term.first_box[block]
     n_near = 0
     lost = any_ahead = two_ahead = any_level = any_behind = all_if(False)
-    for box in range(truth, term.first_box[block + 1]):
-        count_votes(term.counts, term.votes, box, query)
-        if box > truth:
-            far, ahead, level, behind = compare_counts(term.counts, box, truth, query.subset.n_bits)
-            lost = lost | far
-            two_ahead = two_ahead | (any_ahead & ahead)
-            any_ahead = any_ahead | ahead
-            any_level = any_level | level
-            any_behind = any_behind | behind
-            store(term.near, n_near, AHEAD, ahead)
-            store(term.near, n_near, LEVEL, level)
-            store(term.near, n_near, BEHIND, behind)
-            term.near_boxes[n_near] = box
-            n_near += has_any((ahead | level | behind) & ~lost)
+    for box in range(truth + 1, term.first_box[block + 1]):
+        far, ahead, level, behind = compare_counts(term.counts, box, truth, query.subset.n_bits)
+        lost = lost | far
+        two_ahead = two_ahead | (any_ahead & ahead)
+        any_ahead = any_ahead | ahead
+        any_level = any_level | level
+        any_behind = any_behind | behind
+        store(term.near, n_near, AHEAD, ahead)
+        store(term.near, n_near, LEVEL, level)
+        store(term.near, n_near, BEHIND, behind)
+        term.near_boxes[n_near] = box
+        n_near += has_any((ahead | level | behind) & ~lost)
     trails = any_ahead & ~lost
     ties = any_level & ~(lost | any_ahead)
     leads = any_behind & ~(lost | any_ahead | any_level)
@@ -208,7 +220,7 @@ def plurality_error(pool: Pool, choices: np.ndarray, weights: np.ndarray, n_thre
         weights=new_row_weights(None if same else scaled[cells]),
         shares=shared(scaled[0] // np.arange(most + 3).clip(1)),
         total_weight=float(scaled[:-ROWS].sum()),
-        counts=new_counts(first_box[-1]),
+        counts=new_counts(first_box[-1] + 1),
         near_boxes=np.zeros(most, np.uint32),
         near=np.zeros((most, 3, WORDS), np.uint64),
         swing_boxes=np.zeros(most, np.uint32),
