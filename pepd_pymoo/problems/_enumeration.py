@@ -18,8 +18,8 @@ import moocore
 import numpy as np
 from tqdm import tqdm
 
-from pepd_pymoo._compile._jit import callback, inlined
-from pepd_pymoo._compile._llvm import call, clear, copy
+from pepd_pymoo._compile._jit import callback, inlined, kernel
+from pepd_pymoo._compile._llvm import call, clear, copy, popcount
 from pepd_pymoo._compile._structs import Floats2D, Ints, Masks, Packed, unpack
 from pepd_pymoo._compile._threads import Job, count_threads, work_a_while
 from pepd_pymoo.objectives._batch import STEP_IN, Batch, new_batch
@@ -169,8 +169,13 @@ class _Sweeper:
         self.found: list[Scored] = []
         self._scorer = scorer
         self._n_known, n = front[0].shape
+        base = np.zeros(n, bool)
         if size == BY_CODE:
             members = [member for member in reversed(range(n)) if member not in (1, 2, 4, 8)]
+            bits = ranks.start ^ (ranks.start >> 1)  # Gray's code: one bit changes at a time.
+            for at, member in enumerate(members):
+                if (bits >> at) & 1:
+                    _flip_in_code(base, member)
         else:
             members = _combination(n - 1, size - 1, ranks.start)
         masks, F = (np.pad(each, [(0, n + SPARE_ROWS), (0, 0)]) for each in front)
@@ -186,7 +191,7 @@ class _Sweeper:
             last_winner=np.zeros(n + 1, np.int64),
         )
         self._sweep = Packed(state)
-        self._batch = Packed(new_batch(np.zeros(n, bool), F.shape[1]))
+        self._batch = Packed(new_batch(base, F.shape[1]))
 
     @property
     def n_subsets(self) -> int:
@@ -257,25 +262,29 @@ def _sweep(score: int, scorer: int, batch_address: int, address: int) -> int:
         place.n_subsets += n_flips
         if sweep.size != BY_CODE:
             _next_combination(sweep.members, mask.size - 1)
+        elif place.rank < sweep.stop:
+            at = popcount((place.rank - 1) & ~place.rank)  # the rank's lowest set bit
+            _flip_in_code(mask, sweep.members[at])
     return 0
+
+
+@kernel
+def _flip_in_code(base: np.ndarray, member: int) -> None:
+    """Flip a member, and those of 1, 2, 4 and 8 that make the numbers XOR to 0 again."""
+    base[member] ^= True
+    if member < CODED:
+        for at in range(CHECK_BITS):
+            base[1 << at] ^= (member >> at) & 1
 
 
 @inlined
 def _ask_by_code(sweep: Sweep, batch: Batch) -> tuple[int, int]:
-    """Write the base of this rank and its flips into the batch. Return its size and their count."""
+    """Write the base's flips into the batch. Return the base's size, and their count."""
     mask = batch.mask
-    rank = sweep.place.rank
-    bits = rank ^ (rank >> 1)  # Gray's code, in which one bit changes at a time
-    size = check = n_flips = 0
-    for at in range(sweep.members.size):
-        member = sweep.members[at]
-        bit = (bits >> at) & 1
-        mask[np.uint64(member)] = bit
-        size = size + bit
-        check = check ^ (member * bit * (member < CODED))
-    for at in range(CHECK_BITS):
-        mask[1 << at] = (check >> at) & 1
-        size += mask[1 << at]
+    size = 0
+    for member in range(mask.size):
+        size += mask[member]
+    n_flips = 0
     for member in range(CODED):
         batch.flips[np.uint64(n_flips)] = member
         after = size + 1 - 2 * mask[member]

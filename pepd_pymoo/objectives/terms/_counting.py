@@ -3,7 +3,8 @@
 A set of rows is a vector with a bit for each, so one instruction works on all of them. A *box*,
 as in an election, holds the votes for one class on one block of rows. `votes[member, box]` is the
 set of rows on which the member votes for that class. The counts are binary numbers, stored as bit
-planes: `counts[plane, box]` is the set of rows whose count has that bit set.
+planes: `counts[0, box * n_bits + plane]` is the set of rows whose count has that bit set. No plane
+lies unused between two boxes, so the counts take little of the cache.
 """
 
 from typing import NamedTuple, cast
@@ -29,11 +30,17 @@ from pepd_pymoo.objectives._term import DROP, MOST_BITS, Query
 
 
 @inlined
-def count_votes(counts: np.ndarray, votes: np.ndarray, query: Query) -> None:
-    """Add the votes of the members that join to every box, and subtract those that leave."""
+def count_votes(counts: np.ndarray, votes: np.ndarray, query: Query) -> int:
+    """Add the votes of the members that join to every box, and subtract those that leave.
+
+    One more box gets half the subset's size on every row, rounded down. Return its number.
+    """
     n_bits = query.subset.n_bits
+    n_boxes = votes.shape[1]
     if query.subset.restart:
-        clear(counts[:n_bits])
+        clear(counts[0, : n_boxes * n_bits])
+    for plane in range(n_bits):
+        store(counts, 0, n_boxes * n_bits + plane, all_if((query.subset.size >> (plane + 1)) & 1))
     for side in range(2):
         inverse = all_if(side == DROP)  # To subtract, add to the complement.
         n_moves = query.n_moves[side]
@@ -41,10 +48,11 @@ def count_votes(counts: np.ndarray, votes: np.ndarray, query: Query) -> None:
         first = 0
         while first < n_moves:
             stop = min(first + 8, n_moves)
-            for box in range(votes.shape[1]):
-                ones = load(counts, 0, box) ^ inverse
-                twos = load(counts, 1, box) ^ inverse
-                fours = load(counts, 2, box) ^ inverse
+            for box in range(n_boxes):
+                lowest = box * n_bits
+                ones = load(counts, 0, lowest) ^ inverse
+                twos = load(counts, 0, lowest + 1) ^ inverse
+                fours = load(counts, 0, lowest + 2) ^ inverse
                 eights = all_if(False)
                 i = first
                 while i < stop:  # LLVM would unroll a `for`, which mostly has one round.
@@ -54,16 +62,17 @@ def count_votes(counts: np.ndarray, votes: np.ndarray, query: Query) -> None:
                     fours, carry = fours ^ carry, fours & carry
                     eights = eights | carry
                     i += 1
-                store(counts, 0, box, ones ^ inverse)
-                store(counts, 1, box, twos ^ inverse)
-                store(counts, 2, box, fours ^ inverse)
+                store(counts, 0, lowest, ones ^ inverse)
+                store(counts, 0, lowest + 1, twos ^ inverse)
+                store(counts, 0, lowest + 2, fours ^ inverse)
                 for plane in range(3, MOST_BITS):  # a fixed range unrolls into straight code
                     if plane == n_bits:
                         break
-                    bits = load(counts, plane, box)
-                    store(counts, plane, box, bits ^ eights)
+                    bits = load(counts, 0, lowest + plane)
+                    store(counts, 0, lowest + plane, bits ^ eights)
                     eights = eights & (bits ^ inverse)
             first = stop
+    return n_boxes
 
 
 @inlined
@@ -72,8 +81,8 @@ def compare_counts(
 ) -> tuple[RowSet, RowSet, RowSet, RowSet]:
     """Return the rows on which a box leads another by two or more, by one, by none and by -1."""
     # The sum with the other's complement is the lead less one.
-    own = load(counts, 0, box)
-    other = ~load(counts, 0, other_box)
+    own = load(counts, 0, box * n_bits)
+    other = ~load(counts, 0, other_box * n_bits)
     odd = own ^ other
     carry = own & other
     all_set = all_if(True)
@@ -81,8 +90,8 @@ def compare_counts(
     for plane in range(1, MOST_BITS):
         if plane == n_bits:
             break
-        own = load(counts, plane, box)
-        other = ~load(counts, plane, other_box)
+        own = load(counts, 0, box * n_bits + plane)
+        other = ~load(counts, 0, other_box * n_bits + plane)
         differ = own ^ other
         bit = differ ^ carry
         carry = (own & other) | (differ & carry)
@@ -91,15 +100,6 @@ def compare_counts(
     beyond = any_set | odd
     just_short = all_set & ~carry
     return carry & beyond, carry & ~beyond, just_short & odd, just_short & ~odd
-
-
-@inlined
-def set_half(counts: np.ndarray, query: Query) -> int:
-    """Put half the subset's size into the last box, and return that box's number."""
-    half = counts.shape[1] - 1
-    for plane in range(query.subset.n_bits):
-        store(counts, plane, half, all_if((query.subset.size >> (plane + 1)) & 1))
-    return half
 
 
 class RowWeights(NamedTuple):
@@ -146,7 +146,8 @@ def _add_up(address: int, block: int, divisor: int, a: int, b: int, c: int, d: i
 
 
 def new_counts(n_boxes: int) -> np.ndarray:
-    return np.zeros((MOST_BITS, n_boxes, WORDS), np.uint64)
+    """Return room for the counts of these boxes, and of the one that `count_votes` adds."""
+    return np.zeros((1, (n_boxes + 1) * MOST_BITS, WORDS), np.uint64)
 
 
 def in_blocks(values: np.ndarray) -> np.ndarray:

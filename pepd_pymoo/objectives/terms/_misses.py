@@ -19,7 +19,6 @@ from pepd_pymoo.objectives.terms._counting import (
     new_counts,
     new_row_weights,
     pack_rows,
-    set_half,
     weight_of,
 )
 from pepd_pymoo.objectives.terms._mistakes import by_members, count_matches
@@ -34,7 +33,7 @@ class Misses(NamedTuple):
     wrong: RowSets  # (n_members, n_blocks)
     weights: RowWeights
     total_weight: float
-    counts: RowSets  # a box of wrong votes for each block, and a last one that holds size // 2
+    counts: RowSets  # a box of wrong votes for each block
     blocks: Indices  # scratch: the blocks in which a flip matters,
     listed: RowSets  # and, by kind, the rows there on which it does
 
@@ -44,8 +43,7 @@ def _majority_error(term_address: int, query_address: int) -> int:
     """Count the error in half rows, since a tie costs half of what a lost vote does."""
     term = unpack(term_address, Misses)
     query = unpack(query_address, Query)
-    count_votes(term.counts, term.wrong, query)
-    half = set_half(term.counts, query)
+    half = count_votes(term.counts, term.wrong, query)
     odd = query.subset.size & 1
     weights = term.weights
     halves = 0
@@ -88,11 +86,13 @@ class Entropy(NamedTuple):
 @callback
 def _entropy_penalty(term_address: int, query_address: int) -> int:
     """Sum the minority over the rows: the smaller of the numbers of right and of wrong votes."""
-    term, member_misses = unpack(term_address, Entropy)
+    entropy = unpack(term_address, Entropy)
+    term = entropy.misses
+    member_misses = entropy.member_misses
     query = unpack(query_address, Query)
-    count_votes(term.counts, term.wrong, query)
-    half = set_half(term.counts, query)
+    half = count_votes(term.counts, term.wrong, query)
     size = query.subset.size
+    n_bits = query.subset.n_bits
     weights = term.weights
     minority = 0
     lost_weight = 0
@@ -101,14 +101,14 @@ def _entropy_penalty(term_address: int, query_address: int) -> int:
     for member in range(member_misses.size):
         minority += query.counts[member] * member_misses[member]
     for block in range(half):
-        far, by_one, at_half, _ = compare_counts(term.counts, block, half, query.subset.n_bits)
+        far, by_one, at_half, _ = compare_counts(term.counts, block, half, n_bits)
         lost = far | by_one
         not_won = lost | (at_half & all_if(size % 2 == 0))
         if has_any(not_won):
             lost_weight += weight_of(lost, weights, block, 1, 1)
             not_won_weight += weight_of(not_won, weights, block, 1, 1)
-            for plane in range(query.subset.n_bits):  # on lost rows the right votes are fewer
-                has_bit = lost & load(term.counts, plane, block)
+            for plane in range(n_bits):  # on lost rows the right votes are fewer
+                has_bit = lost & load(term.counts, 0, block * n_bits + plane)
                 minority -= weight_of(has_bit, weights, block, 1, 1) << (plane + 1)
             term.blocks[n_listed] = block
             store(term.listed, LOST, n_listed, lost)
@@ -161,7 +161,7 @@ def _misses(pool: Pool, weights: np.ndarray, n_threads: int) -> Misses:
         wrong=shared(wrong),
         weights=new_row_weights(None if (weights == 1).all() else weights[cells]),
         total_weight=float(weights.sum()),
-        counts=new_counts(n_blocks + 1),
+        counts=new_counts(n_blocks),
         blocks=np.zeros(n_blocks, np.uint32),
         listed=np.zeros((2, n_blocks, WORDS), np.uint64),
     )

@@ -73,7 +73,9 @@ class _Pairs(NamedTuple):
 @callback
 def _count_pairs(address: int, first: int, stride: int) -> int:
     """Add the number of bits that each pair of rows shares, for every `stride`th first row."""
-    table, sums = unpack(address, _Pairs)
+    pairs = unpack(address, _Pairs)
+    table = pairs.table
+    sums = pairs.sums
     for i in range(np.uint64(first), np.uint64(len(table)), np.uint64(stride)):
         for j in range(np.int64(i) + 1):
             count = 0

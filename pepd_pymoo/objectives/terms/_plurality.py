@@ -24,7 +24,6 @@ from pepd_pymoo.objectives.terms._counting import (
     new_counts,
     new_row_weights,
     pack_rows,
-    set_half,
     weight_of,
 )
 from pepd_pymoo.objectives.terms._mistakes import by_members, count_matches
@@ -43,7 +42,7 @@ class Plurality(NamedTuple):
     # [t]: the weight that a row wins in a tie of t classes, if all rows weigh the same
     shares: Ints
     total_weight: float
-    counts: RowSets  # a last box holds size // 2
+    counts: RowSets
     # The rest is scratch, for one block at a time.
     near_boxes: Indices  # the rivals that are within a vote of the truth on some row,
     near: RowSets  # and the rows on which each is AHEAD, LEVEL or BEHIND
@@ -69,8 +68,7 @@ def _score(term_address: int, query_address: int) -> int:
     query = unpack(query_address, Query)
     not_safe = 0  # the weight of the rows that are lost or close
     clear(term.wins)
-    count_votes(term.counts, term.votes, query)
-    half = set_half(term.counts, query)
+    half = count_votes(term.counts, term.votes, query)
     for block in range(term.first_box.size - 1):
         if _is_safe(term, query, block, half):
             continue
@@ -220,7 +218,7 @@ def plurality_error(pool: Pool, choices: np.ndarray, weights: np.ndarray, n_thre
         weights=new_row_weights(None if same else scaled[cells]),
         shares=shared(scaled[0] // np.arange(most + 3).clip(1)),
         total_weight=float(scaled[:-ROWS].sum()),
-        counts=new_counts(first_box[-1] + 1),
+        counts=new_counts(first_box[-1]),
         near_boxes=np.zeros(most, np.uint32),
         near=np.zeros((most, 3, WORDS), np.uint64),
         swing_boxes=np.zeros(most, np.uint32),
