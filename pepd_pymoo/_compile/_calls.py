@@ -13,8 +13,9 @@ from numba import types
 from numba.core.ccallback import CFunc
 from numba.core.dispatcher import Dispatcher
 
-from pepd_pymoo._compile._llvm import catcher, reader
+from pepd_pymoo._compile._llvm import catcher
 from pepd_pymoo._compile._structs import address_of, plain_words
+from pepd_pymoo._compile._words import reader
 
 # These mean that numba cannot take a function or its arguments. A call from Python then says why.
 CANNOT_COMPILE = TypeError, ValueError, numba.NumbaError

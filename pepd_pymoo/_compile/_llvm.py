@@ -5,11 +5,10 @@ arguments and returns the signature. The inner one, `generate`, emits the instru
 A word is a 64-bit integer.
 """
 
-import itertools
 import operator
 import sys
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any, Protocol, Self, TypeAlias
+from collections.abc import Callable, Sequence
+from typing import Protocol, Self, TypeAlias
 
 from llvmlite import ir
 from llvmlite.ir import IRBuilder, Value
@@ -23,10 +22,8 @@ Values: TypeAlias = Sequence[Value]
 Generate: TypeAlias = Callable[[BaseContext, IRBuilder, Signature, Values], Value | None]
 Definition: TypeAlias = tuple[Signature, Generate]
 
-_WORD = ir.IntType(64)
+WORD = ir.IntType(64)
 _DOUBLE = ir.DoubleType()
-DRAWS = ("next_uint64", "next_uint32", "next_double")  # the functions of a bit generator
-_BIT_GENERATOR = types.NumPyRandomBitGeneratorType("bit_generator")
 
 # Calls by address
 
@@ -37,7 +34,7 @@ def call(typing: Context, address: types.Integer, *integers: types.Integer) -> D
 
     def generate(context: BaseContext, builder: IRBuilder, _: Signature, args: Values) -> Value:
         arguments = [builder.extract_value(args[1], i) for i in range(len(integers))]
-        function_type = ir.FunctionType(_WORD, [_WORD] * len(integers))
+        function_type = ir.FunctionType(WORD, [WORD] * len(integers))
         function = builder.inttoptr(args[0], function_type.as_pointer())
         return builder.call(function, arguments)
 
@@ -61,116 +58,12 @@ def catcher(function: Callable[[int], None]) -> Callable[[int, int], int]:
             gil = python.gil_ensure()
             context.call_conv.raise_error(builder, python, status)
             words = builder.inttoptr(args[1], python.pyobjptr)
-            python.err_fetch(*(builder.gep(words, [_WORD(place)]) for place in range(3)))
+            python.err_fetch(*(builder.gep(words, [WORD(place)]) for place in range(3)))
             python.gil_release(gil)
-        return builder.zext(status.is_error, _WORD)
+        return builder.zext(status.is_error, WORD)
 
     signature = types.int64(types.int64, types.int64)
     return intrinsic(lambda typing, argument, error: (signature, generate))
-
-
-# States that are passed by address; see _structs.py
-
-
-class BorrowedArray(types.Array):
-    """The numba type of an array that a `Packed` keeps alive."""
-
-
-@register_model(BorrowedArray)
-class _BorrowedModel(models.ArrayModel):
-    def traverse(self, builder: IRBuilder) -> list[object]:
-        return []  # Counting references would slow both compiling and running.
-
-
-@intrinsic
-def pack(typing: Context, arrays: types.BaseTuple) -> Definition:
-    """Return an address for a tuple of arrays, as `Packed` does, but on the stack."""
-
-    def generate(context: BaseContext, builder: IRBuilder, _: Signature, args: Values) -> Value:
-        words = []
-        for kind, value in zip(arrays, cgutils.unpack_tuple(builder, args[0]), strict=True):
-            array = context.make_array(kind)(context, builder, value)
-            words.append(builder.ptrtoint(array.data, _WORD))
-            words += cgutils.unpack_tuple(builder, array.shape)
-        on_stack = cgutils.alloca_once_value(builder, cgutils.pack_array(builder, words))
-        return builder.ptrtoint(on_stack, _WORD)
-
-    return types.int64(arrays), generate
-
-
-def unpacker(type_of: Callable[[type], types.Type]) -> Callable[[int, type], Any]:
-    """Return the intrinsic `unpack(address, cls)`. `type_of` gives the numba type of a class."""
-
-    @intrinsic
-    def unpack(typing: Context, address: types.Integer, cls: types.NamedTupleClass) -> Definition:
-        kind = type_of(cls.instance_class)
-        return kind(types.int64, cls), _generate_read(kind)
-
-    return unpack
-
-
-def reader(kind: types.Type) -> Callable[[int], Any]:
-    """Return an intrinsic that reads a value of this type from the `plain_words` at an address."""
-    return intrinsic(lambda typing, address: (kind(types.int64), _generate_read(kind)))
-
-
-def _generate_read(kind: types.Type) -> Generate:
-    def generate(context: BaseContext, builder: IRBuilder, _: Signature, args: Values) -> Value:
-        start = builder.inttoptr(args[0], _WORD.as_pointer())
-        words = (builder.load(builder.gep(start, [_WORD(place)])) for place in itertools.count())
-        return _read(context, builder, kind, words)
-
-    return generate
-
-
-def _read(
-    context: BaseContext, builder: IRBuilder, kind: types.Type, words: Iterator[Value]
-) -> Value:
-    """Emit the code that builds a value of this type from the next words."""
-    if isinstance(kind, types.BaseTuple):
-        fields = [_read(context, builder, field, words) for field in kind]
-        return context.make_tuple(builder, kind, fields)
-    if isinstance(kind, types.Array):
-        return _read_array(context, builder, kind, words)
-    if isinstance(kind, types.NumPyRandomGeneratorType):
-        return _read_generator(context, builder, kind, words)
-    if isinstance(kind, types.Record):
-        return builder.inttoptr(next(words), context.get_value_type(kind))
-    if isinstance(kind, types.Integer | types.Boolean):
-        return context.cast(builder, next(words), types.int64, kind)
-    return builder.bitcast(next(words), context.get_value_type(kind))
-
-
-def _read_array(
-    context: BaseContext, builder: IRBuilder, kind: types.Array, words: Iterator[Value]
-) -> Value:
-    """Build a contiguous array from the address of its data and the length of each axis."""
-    slot = cgutils.alloca_once(builder, context.get_value_type(kind), zfill=True)
-    array = context.make_array(kind)(context, builder, ref=slot)
-    data = builder.inttoptr(next(words), array.data.type)
-    shape = [next(words) for _ in range(kind.ndim)]
-    itemsize = _WORD(context.get_abi_sizeof(context.get_data_type(kind.dtype)))
-    order = -1 if kind.layout == "C" else 1  # from the axis with the smallest stride
-    strides = [itemsize]
-    for length in shape[::order][:-1]:
-        strides.append(builder.mul(strides[-1], length))
-    context.populate_array(
-        array, data=data, shape=shape, strides=strides[::order], itemsize=itemsize, meminfo=None
-    )
-    return builder.load(slot)
-
-
-def _read_generator(
-    context: BaseContext, builder: IRBuilder, kind: types.Type, words: Iterator[Value]
-) -> Value:
-    """Build a NumPy Generator from the addresses of its state and of its `DRAWS`."""
-    rng = cgutils.create_struct_proxy(kind)(context, builder)
-    bits = cgutils.create_struct_proxy(_BIT_GENERATOR)(context, builder)
-    bits.state = bits.state_address = next(words)
-    for draw in DRAWS:
-        setattr(bits, f"fnptr_{draw}", next(words))
-    rng.bit_generator = bits._getvalue()
-    return rng._getvalue()
 
 
 # The clock
@@ -186,7 +79,7 @@ def wall_time(typing: Context) -> Definition:
 
     def generate(context: BaseContext, builder: IRBuilder, _: Signature, args: Values) -> Value:
         c_int = ir.IntType(32)
-        timespec = cgutils.alloca_once_value(builder, ir.ArrayType(_WORD, 2)([0, 0]))
+        timespec = cgutils.alloca_once_value(builder, ir.ArrayType(WORD, 2)([0, 0]))
         kind = ir.FunctionType(c_int, [timespec.type, c_int])
         function = cgutils.get_or_insert_function(builder.module, kind, _TIMESPEC_GET)
         builder.call(function, [timespec, c_int(_TIME_UTC)])
@@ -220,7 +113,7 @@ def uniform(typing: Context, rng: types.UniTuple) -> Definition:
 
     def generate(context: BaseContext, builder: IRBuilder, _: Signature, args: Values) -> Value:
         address, state = cgutils.unpack_tuple(builder, args[0])
-        next_double = builder.inttoptr(address, ir.FunctionType(_DOUBLE, [_WORD]).as_pointer())
+        next_double = builder.inttoptr(address, ir.FunctionType(_DOUBLE, [WORD]).as_pointer())
         return builder.call(next_double, [state])
 
     return types.float64(rng), generate
@@ -253,7 +146,7 @@ def copy(typing: Context, target: types.Array, source: types.Array) -> Definitio
 
 WORDS = 4
 ROWS = 64 * WORDS
-_VECTOR = ir.VectorType(_WORD, WORDS)
+_VECTOR = ir.VectorType(WORD, WORDS)
 
 
 class RowSet(Protocol):
@@ -312,7 +205,7 @@ def _pointer(
     if context.enable_boundscheck:
         cgutils.do_boundscheck(context, builder, i, height)
         cgutils.do_boundscheck(context, builder, j, width)
-    place = builder.mul(builder.add(builder.mul(i, width), j), _WORD(WORDS))
+    place = builder.mul(builder.add(builder.mul(i, width), j), WORD(WORDS))
     return builder.bitcast(builder.gep(array.data, [place]), _VECTOR.as_pointer())
 
 
@@ -375,7 +268,7 @@ def count(typing: Context, rows: _RowSetType) -> Definition:
 
     def generate(context: BaseContext, builder: IRBuilder, _: Signature, args: Values) -> Value:
         counts = _builtin(builder, "ctpop", _VECTOR, args[0])
-        return _builtin(builder, "vector.reduce.add", _WORD, counts)
+        return _builtin(builder, "vector.reduce.add", WORD, counts)
 
     return types.int64(_ROW_SET), generate
 

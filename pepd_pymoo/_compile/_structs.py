@@ -1,8 +1,8 @@
 """Passes a state, which is a NamedTuple of arrays and numbers, to a `callback` as one address.
 
 `Packed(state).address` points to a list of 64-bit words, such as each array's address and shape.
-Compiled code gets the tuple back with `unpack(address, State)`. The annotations of `State` give
-the types: an array as below, int, float, Generator, `Address`, `Packed`, or another state.
+Compiled code reads the fields, by name, from `unpack(address, State)`. The annotations of `State`
+give their types: an array as below, int, float, Generator, `Address`, `Packed`, or another state.
 """
 
 import ctypes
@@ -18,7 +18,7 @@ from numba import from_dtype, types
 from numpy.typing import DTypeLike
 
 from pepd_pymoo._compile._jit import callback
-from pepd_pymoo._compile._llvm import DRAWS, BorrowedArray, unpacker
+from pepd_pymoo._compile._words import DRAWS, BorrowedArray, StateType, unpacker
 
 State = TypeVar("State", bound=tuple)
 Field = TypeVar("Field")
@@ -169,8 +169,8 @@ def _numba_type(hint: type) -> types.Type:
         return types.int64
     if hint in _NUMBA_TYPES:
         return _NUMBA_TYPES[hint]
-    fields = [_numba_type(field) for field in hint.__annotations__.values()]
-    return types.NamedTuple(fields, hint)
+    fields = {name: _numba_type(field) for name, field in hint.__annotations__.items()}
+    return StateType(f"{hint.__module__}.{hint.__name__}", fields)
 
 
 # `unpack(packed.address, type(packed.state))` gives the state in compiled code.

@@ -33,7 +33,11 @@ def find_comparable(address: int, length: int, offered: int) -> int:
     If some row weakly dominates it, the list holds only that row, since no other then matters.
     """
     state = unpack(address, DominanceFilter)
-    F, rows, rounded, n_stale, hints = state
+    F = state.F
+    rows = state.rows
+    rounded = state.rounded
+    n_stale = state.n_stale
+    hints = state.hints
     _refresh(state, offered)
 
     n_stale[0] = 1  # for the early returns, which list one row

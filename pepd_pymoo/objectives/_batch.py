@@ -128,7 +128,8 @@ def score_batch(address: int, batch_address: int, first: int, stop: int) -> int:
     _score_fast_terms(state)
     _add_up(state, batch, use_cache)
     if progress.n_ready < progress.n_pending:
-        return min(int(state.pending_rows[progress.n_ready]), stop)
+        first_unready = state.pending_rows[progress.n_ready]
+        return first_unready if first_unready < stop else stop
     return stop
 
 

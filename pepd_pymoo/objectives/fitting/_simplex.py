@@ -10,8 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from pepd_pymoo._compile._jit import callback, inlined
-from pepd_pymoo._compile._llvm import call, pack
+from pepd_pymoo._compile._llvm import call
 from pepd_pymoo._compile._structs import Floats, Floats2D, Indices, unpack
+from pepd_pymoo._compile._words import pack
 
 NOISE = 1e-14  # of a sum, relative to its terms
 
@@ -38,7 +39,10 @@ def descend(
 @callback
 def solve(address: int, size: int) -> int:
     """Do the work of `descend`, and return the bits of its result. This way it compiles once."""
-    matrix, members, weights = unpack(address, Simplex)
+    simplex = unpack(address, Simplex)
+    matrix = simplex.matrix
+    members = simplex.members
+    weights = simplex.weights
     # The active members, which have weight, come first in `members`.
     scratch = np.empty((size + 2, size))
     n_active = 0
