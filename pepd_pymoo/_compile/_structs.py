@@ -44,7 +44,6 @@ _CACHE_LINE = 64  # bytes
 _NO_BYTES = ctypes.c_char * 0
 _NUMBA_TYPES = {
     int: types.int64,
-    Address: types.int64,
     float: types.float64,
     np.random.Generator: types.UniTuple(types.int64, 2),
 }
@@ -60,6 +59,9 @@ class Packed(Generic[State]):
 
     def __reduce__(self) -> NoReturn:
         raise TypeError("An address means nothing elsewhere: pickle the state, and pack it anew.")
+
+
+_ADDRESSED = (Address, Packed, Packed | None)  # the fields that travel as their address, or as 0
 
 
 def shared(array: np.ndarray) -> np.ndarray:
@@ -105,7 +107,7 @@ def _words(state: tuple) -> list[int]:
             interface = value.bit_generator.ctypes
             words.append(_function_address(interface.next_double))
             words.append(interface.state_address)
-        elif hint in (Address, Packed):
+        elif hint in _ADDRESSED:
             words.append(value.address if value else 0)
         else:
             words += _words(value)
@@ -165,7 +167,7 @@ def _numba_type(hint: type) -> types.Type:
         dtype, ndim = hint.__metadata__
         item = from_dtype(np.dtype(dtype))
         return BorrowedArray(item, ndim, "C") if ndim else item
-    if hint is Packed:
+    if hint in _ADDRESSED:
         return types.int64
     if hint in _NUMBA_TYPES:
         return _NUMBA_TYPES[hint]

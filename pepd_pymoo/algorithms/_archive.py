@@ -28,7 +28,7 @@ class Archive(NamedTuple):
     status: Annotated[Any, STATUS, 0]
     rows: Ints  # the rows to compare a new mask with; in a small archive, all of them
     find_comparable: Address  # fills `rows` in a large archive; None in a small one
-    dominance_filter: Packed  # the state of `find_comparable`
+    dominance_filter: Packed | None  # the state of `find_comparable`
 
 
 class ScoredMasks(NamedTuple):
@@ -88,14 +88,15 @@ def new_archive(
     all_masks[:length] = masks
     all_F = np.zeros((capacity, F.shape[1]))
     all_F[:length] = F
-    dominance_filter = Packed(new_filter(all_F, length))
+    rows = np.arange(capacity)
+    is_large = length > SMALL
     return Archive(
         masks=all_masks,
         F=all_F,
         status=np.array((length, violation), STATUS),
-        rows=dominance_filter.state.rows,
-        find_comparable=find_comparable if length > SMALL else None,
-        dominance_filter=dominance_filter,
+        rows=rows,
+        find_comparable=find_comparable if is_large else None,
+        dominance_filter=Packed(new_filter(all_F, rows, length)) if is_large else None,
     )
 
 

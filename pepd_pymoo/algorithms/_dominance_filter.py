@@ -108,16 +108,15 @@ def is_no_worse(F: np.ndarray, i: int, others: np.ndarray, j: int) -> bool:
     return no_worse
 
 
-def new_filter(F: np.ndarray, length: int) -> DominanceFilter:
+def new_filter(F: np.ndarray, rows: np.ndarray, length: int) -> DominanceFilter:
     """Return the filter of an archive whose scores are the first `length` rows of `F`."""
     rounded = np.zeros((WIDTH, len(F) + CHUNK), np.float32)
-    if length:
-        objectives = np.arange(WIDTH).clip(max=F.shape[1] - 1)
-        with np.errstate(over="ignore"):
-            rounded[:, :length] = F[:length].T[objectives]
+    objectives = np.arange(WIDTH).clip(max=F.shape[1] - 1)
+    with np.errstate(over="ignore"):
+        rounded[:, :length] = F[:length].T[objectives]
     return DominanceFilter(
         F=F,
-        rows=np.arange(len(F)),
+        rows=rows,
         rounded=rounded,
         n_stale=np.zeros(1, np.int64),
         hints=np.zeros(N_HINTS, np.int64),

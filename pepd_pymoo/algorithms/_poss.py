@@ -43,7 +43,7 @@ from pepd_pymoo.algorithms.running._starts import (
     trim,
 )
 from pepd_pymoo.algorithms.running._variation import Operator, Variation, check_operator
-from pepd_pymoo.objectives._scorer import CachePolicy, Scorer
+from pepd_pymoo.objectives._scorer import CachePolicy
 
 STATUS = np.dtype(
     [
@@ -235,11 +235,9 @@ class POSS(ArchiveAlgorithm):
         n_iterations = max(math.ceil(n * n * math.log(n)), 1)
         return [MaximumIterationTermination(n_iterations)]
 
-    def _new_scorer(self) -> Scorer:
+    def _cache_policy(self) -> CachePolicy:
         # Walks cross each other, so half of their neighbours are already in the cache.
-        if self.vds and is_heavy(self.problem):
-            return self.problem._new_scorer(cache_policy=CachePolicy.NEIGHBOURS)
-        return super()._new_scorer()
+        return CachePolicy.NEIGHBOURS if self.vds and is_heavy(self.problem) else CachePolicy.MASKS
 
     def _new_search(self) -> CompiledSearch:
         n = self.problem.n_var

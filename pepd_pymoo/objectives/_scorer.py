@@ -100,6 +100,9 @@ class Scorer:
         self._waiting = state.progress["waiting"]
         self.addresses = score_batch.address, self._packed.address
 
+    def clear_cache(self) -> None:
+        self._state.cache.fill(0)
+
     def run(self, loop: Callable[..., int], *arguments: int, deadline: float = math.inf) -> int:
         """Run a compiled loop that asks this scorer, and call it again after each `STEP_IN`.
 

@@ -2,8 +2,7 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Callable, Hashable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Hashable, Sequence
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 import moocore
@@ -122,6 +121,10 @@ class TermProblem(Problem):
             point = np.array([self._reference(name) for name in self.objectives])
         return np.where(np.isfinite(point), point, math.inf)
 
+    def _prepare(self) -> None:
+        """Build and compile now, so that no algorithm's time budget pays for it."""
+        self._idle_scorers().append(self._new_scorer())
+
     # What the searches need
 
     @property
@@ -154,6 +157,22 @@ class TermProblem(Problem):
         names = names or self._objectives
         columns = [self._column(name) for name in names]
         return Scorer(columns, self.n_var, self.size_limit, cache_policy)
+
+    def _take_scorer(
+        self, names: Sequence[str] | None = None, cache_policy: CachePolicy = CachePolicy.MASKS
+    ) -> Scorer:
+        """Return one of the `_idle_scorers` for the caller's sole use, or else a new one."""
+        try:
+            return self._idle_scorers(names, cache_policy).pop()
+        except IndexError:
+            return self._new_scorer(names, cache_policy)
+
+    def _idle_scorers(
+        self, names: Sequence[str] | None = None, cache_policy: CachePolicy = CachePolicy.MASKS
+    ) -> list[Scorer]:
+        """Return the list to which a caller adds a scorer that it has finished with."""
+        key = "scorers", tuple(names or self._objectives), cache_policy
+        return self._cache.setdefault(key, [])
 
     # What users ask
 
@@ -277,26 +296,18 @@ class TermProblem(Problem):
         work = len(masks) * sum(term.work for term in self._terms(names))
         is_large = work > THREADED_WORK and tuple(names) == self._objectives
         n_threads = count_threads(self.n_jobs) if is_large and not self._has_user_function else 1
-        with self._idle_scorers(names, min(n_threads, len(masks)) or 1) as (scorer, *others):
-            return scorer.evaluate(masks, others)
+        n_scorers = min(n_threads, len(masks)) or 1
+        scorers = [self._take_scorer(names) for _ in range(n_scorers)]
+        F = scorers[0].evaluate(masks, scorers[1:])
+        self._idle_scorers(names).extend(scorers)
+        return F
 
     def _score_flips(self, mask: np.ndarray, names: Sequence[str]) -> np.ndarray:
         """Return a column for each of `names`, and a row for each flip of a checked mask."""
-        with self._idle_scorers(names, 1) as (scorer,):
-            return scorer.evaluate_flips(mask)
-
-    @contextmanager
-    def _idle_scorers(self, names: Sequence[str], count: int) -> Iterator[list[Scorer]]:
-        """Lend scorers that no other thread is using, and keep them for the next call."""
-        idle = self._cache.setdefault(("scorers", tuple(names)), [])
-        scorers = []
-        for _ in range(count):
-            try:
-                scorers.append(idle.pop())
-            except IndexError:
-                scorers.append(self._new_scorer(names))
-        yield scorers
-        idle += scorers
+        scorer = self._take_scorer(names)
+        F = scorer.evaluate_flips(mask)
+        self._idle_scorers(names).append(scorer)
+        return F
 
     def _column(self, name: str) -> TermSum:
         def column() -> TermSum:

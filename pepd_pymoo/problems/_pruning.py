@@ -234,10 +234,6 @@ class EnsemblePruningProblem(TermProblem):
             ("weighted", name), lambda: WeightedError(self.pool, self.measures[name])
         )
 
-    def _prepare(self) -> None:
-        """Build and compile now, so that no algorithm's time budget pays for it."""
-        self._new_scorer()
-
     def _with(self, **changes: object) -> Self:
         """Return a copy with other attributes, which builds its own terms."""
         changed = copy.copy(self)

@@ -65,7 +65,7 @@ class SubsetProblem(TermProblem):
         name = "value" if name in ("<lambda>", "size", "members") else name
         members = check_names(names, check_count("n_var", n_var))
         super().__init__(members, (name, "size"), max_size, n_jobs=1)
-        self._new_scorer()  # Compile now, so that no algorithm's time budget pays for it.
+        self._prepare()
 
     def label(self, name: str) -> str:
         return name

@@ -88,6 +88,44 @@ def test_kernels_and_ordinary_evaluation_give_the_same_run(make, kind, settings,
     assert counting.n_scored == fast.algorithm.evaluator.n_eval
 
 
+@pytest.mark.parametrize("max_size", [None, 5])
+def test_a_compiled_run_has_the_result_that_pymoo_builds(make, max_size):
+    problem = EnsemblePruningProblem(random_pool(0, 20), max_size=max_size)
+    expected = minimize(problem, make(compiled=False), BUDGET, seed=1)
+    result = minimize(problem, make(), BUDGET, seed=1)
+    for each in (pickle.loads(pickle.dumps(result)), result):
+        for name in ("X", "F", "G", "H", "CV"):
+            wanted = getattr(expected, name)
+            assert_array_equal(getattr(each, name), wanted, strict=True)
+            assert_array_equal(each.opt.get(name), wanted, strict=True)
+            assert_array_equal(each.pop.get(name), wanted, strict=True)
+        assert each.exec_time == each.end_time - each.start_time > 0
+        assert vars(expected).keys() <= vars(each).keys()
+
+
+def test_changing_a_results_arrays_leaves_its_individuals(make, problem):
+    result = minimize(problem, make(), BUDGET, seed=1)
+    X = result.X.copy()
+    F = result.F.copy()
+    result.X[:] = False
+    result.F[:] = 0
+    assert_array_equal(result.opt.get("X"), X)
+    assert_array_equal(result.opt.get("F"), F)
+
+
+def test_runs_that_take_turns_on_a_used_problem_do_not_disturb_each_other(make):
+    pool = random_pool(0, 30)
+    alone = [minimize(EnsemblePruningProblem(pool), make(), BUDGET, seed=s) for s in (1, 2)]
+    used = EnsemblePruningProblem(pool)
+    minimize(used, make(), BUDGET, seed=3)
+    runs = [make().setup(used, termination=BUDGET, seed=seed) for seed in (1, 2)]
+    while runs[0].has_next():
+        for run in runs:
+            run.next()
+            used.evaluate(np.ones(30, bool))
+    assert [outcome(run.result()) for run in runs] == [outcome(each) for each in alone]
+
+
 @pytest.mark.parametrize("limit", [1, 2, 57, 1000])
 @pytest.mark.parametrize("max_size", [None, 5])
 def test_a_limit_on_evaluations_is_exact_and_leaves_a_front(make, limit, max_size):

@@ -108,9 +108,9 @@ class Streams:
         masks, F = zip(*(stream.waiting() for stream in self._streams), strict=True)
         return np.vstack(masks), np.vstack(F)
 
-    def drop_scorers(self) -> None:
-        for stream in self._streams:
-            stream.drop_scorers()
+    def drop_scorers(self) -> Scorer | None:
+        scorers = [stream.drop_scorers() for stream in self._streams]
+        return scorers[0]
 
     def _shares(self, limits: RunLimits) -> list[tuple[CompiledSearch, RunLimits]]:
         """Return each stream with its own limits. The first ones get any evaluations left over."""

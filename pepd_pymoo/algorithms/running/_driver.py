@@ -42,9 +42,10 @@ from pepd_pymoo.algorithms.running._limits import (
 )
 from pepd_pymoo.algorithms.running._output import FrontOutput, PicklableDisplay
 from pepd_pymoo.algorithms.running._protocol import has_kernels
+from pepd_pymoo.algorithms.running._result import CompiledResult
 from pepd_pymoo.algorithms.running._search import CompiledSearch, Search
 from pepd_pymoo.algorithms.running._variables import to_variables
-from pepd_pymoo.objectives._scorer import Scorer
+from pepd_pymoo.objectives._scorer import CachePolicy, Scorer
 
 # If a user replaces any of these methods, every batch must pass through them.
 HOOKS = ("infill", "_initialize_infill", "_infill", "advance", "_initialize_advance", "_advance")
@@ -107,8 +108,8 @@ class ArchiveAlgorithm(CheckedAlgorithm):
     def _budget(self, problem: Problem, requested: Termination | None) -> list[Termination]:
         """Return the algorithm's own terminations, which apply as well as the `requested` one."""
 
-    def _new_scorer(self) -> Scorer:
-        return self.problem._new_scorer()
+    def _cache_policy(self) -> CachePolicy:
+        return CachePolicy.MASKS
 
     def _next_generation(self) -> Generation:
         search, end = self._generation
@@ -166,8 +167,11 @@ class ArchiveAlgorithm(CheckedAlgorithm):
                 "This algorithm has not run. minimize() runs a copy unless copy_algorithm=False."
             )
         self.evaluator.n_eval = self._search.n_eval
+        front = self.front()
+        if front.violation == 0 and not len(self._evaluated):
+            return CompiledResult(self, front)
         result = super().result()
-        if result.opt is not None and np.isposinf(self.front().F).any():
+        if result.opt is not None and np.isposinf(front.F).any():
             result.pop = uncapped(result.pop)
             result.opt = uncapped(result.opt)
             result.F = result.pop.get("F")
@@ -193,7 +197,7 @@ class ArchiveAlgorithm(CheckedAlgorithm):
         search = self._new_search()
         search.advance()  # This only compiles the search, before pymoo starts its clock.
         if self.runs_compiled:
-            search.scorer = self._new_scorer()
+            search.scorer = self._take_scorer()
         n_eval = self.evaluator.n_eval
         search.state.search.progress["n_eval"] = n_eval
         # The first generation scores the starting masks, and nothing else.
@@ -209,6 +213,11 @@ class ArchiveAlgorithm(CheckedAlgorithm):
     @property
     def _search(self) -> Search:
         return self._generation.search
+
+    def _take_scorer(self) -> Scorer:
+        scorer = self.problem._take_scorer(cache_policy=self._cache_policy())
+        scorer.clear_cache()  # so that a run's time does not depend on the runs before it
+        return scorer
 
     def _needs_pymoos_loop(self) -> bool:
         """Say whether each batch must pass through pymoo's hooks and its evaluator."""
@@ -255,7 +264,7 @@ class ArchiveAlgorithm(CheckedAlgorithm):
     def _run_compiled(self, limits: RunLimits) -> None:
         if self._checkpoint_callbacks():
             limits = limits.up_to(self._next_checkpoint)
-        self._search.run(self._new_scorer, limits)
+        self._search.run(self._take_scorer, limits)
 
     def _evaluate_batch(self, limits: RunLimits) -> None:
         masks = self._ask(limits)
@@ -321,7 +330,9 @@ class ArchiveAlgorithm(CheckedAlgorithm):
             self._opt = self.opt  # `tell` returns this until the next generation ends.
 
     def _finalize(self) -> None:
-        self._search.drop_scorers()  # A result keeps its algorithm, and scorers can be large.
+        # A result keeps its algorithm, and scorers can be large. One is enough for the next run.
+        if scorer := self._search.drop_scorers():
+            self.problem._idle_scorers(cache_policy=self._cache_policy()).append(scorer)
 
     # One batch at a time, by pymoo's hooks
 

@@ -60,28 +60,28 @@ class EvaluatedMasks:
 
     def population(self, masks: np.ndarray, F: np.ndarray, problem: Problem) -> Population:
         """Return an individual for each mask."""
+        from_kernels = output_of_kernels(masks, F, problem) if has_kernels(problem) else {}
         individuals = []
-        for x, mask, scores in zip(to_variables(problem, masks), masks, F, strict=True):
-            known = self._known.get(_key(mask, scores))
+        for place, x in enumerate(to_variables(problem, masks)):
+            known = self._known.get(_key(masks[place], F[place]))
             if isinstance(known, Individual):
                 individuals.append(known)
                 continue
-            if known is None:
-                values = _values_from_kernels(mask, scores, problem)
-            else:
-                out, row = known
-                values = {name: column[row] for name, column in out.items()}
+            out, row = known or (from_kernels, place)
+            values = {name: column[row] for name, column in out.items()}
             individual = Individual(X=x, **values)
             individual.evaluated.update(("F", "G", "H"))
             individuals.append(individual)
         return Population(individuals)
 
 
-def _values_from_kernels(mask: np.ndarray, scores: np.ndarray, problem: Problem) -> Output:
+def output_of_kernels(masks: np.ndarray, F: np.ndarray, problem: Problem) -> Output:
     """Return what `evaluate` would put out. The only constraint of our problems is the size."""
-    excess = [mask.sum() - problem.max_size] if problem.n_ieq_constr else []
-    violation = max([0, *excess])  # pymoo would work it out too, but slowly
-    return {"F": scores, "G": np.array(excess, float), "CV": np.array([violation], float)}
+    none = np.zeros((len(masks), 0))
+    if not problem.n_ieq_constr:
+        return {"F": F, "G": none, "H": none, "CV": np.zeros((len(masks), 1))}
+    G = masks.sum(axis=1, keepdims=True) - float(problem.max_size)
+    return {"F": F, "G": G, "H": none, "CV": np.maximum(G, 0)}  # pymoo is slow to work out CV.
 
 
 def _checked_scores(

@@ -1,6 +1,5 @@
 """All that the searches know of a problem, beyond what pymoo's `Problem` tells."""
 
-from collections.abc import Sequence
 from typing import Protocol
 
 from pymoo.core.problem import Problem
@@ -25,9 +24,9 @@ class SubsetProtocol(Protocol):
     _overrides_evaluation: bool  # if so, a `Scorer` would not give the problem's scores
     n_jobs: int | None
 
-    def _new_scorer(
-        self, names: Sequence[str] | None = None, cache_policy: CachePolicy = ...
-    ) -> Scorer: ...
+    def _take_scorer(self, *, cache_policy: CachePolicy) -> Scorer: ...
+
+    def _idle_scorers(self, *, cache_policy: CachePolicy) -> list[Scorer]: ...
 
     def _count_answers(self) -> int | None: ...
 

@@ -67,8 +67,8 @@ class Search(Protocol):
     def waiting(self) -> tuple[np.ndarray, np.ndarray]:
         """Return the masks and scores of a batch that is only partly scored, so not yet offered."""
 
-    def drop_scorers(self) -> None:
-        """Free the memory of the scorers. `run` makes new ones if it needs them."""
+    def drop_scorers(self) -> Scorer | None:
+        """Let go of the scorers, and return one of them. `run` gets new ones if it needs them."""
 
 
 @callback
@@ -179,8 +179,10 @@ class CompiledSearch:
         n_scored = int(search.progress["n_scored"])
         return self._masks_of_batch(0, n_scored), search.batch.F[:n_scored]
 
-    def drop_scorers(self) -> None:
+    def drop_scorers(self) -> Scorer | None:
+        scorer = self.scorer
         self.scorer = None
+        return scorer
 
     def advance(self) -> None:
         """If the batch has all its scores, take them in and make the next batch."""

@@ -7,7 +7,7 @@ planes: `counts[0, box * n_bits + plane]` is the set of rows whose count has tha
 lies unused between two boxes, so the counts take little of the cache.
 """
 
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 import numpy as np
 
@@ -106,7 +106,7 @@ class RowWeights(NamedTuple):
     """A table of the rows' weights, and the callback that sums them. Equal weights need neither."""
 
     add_up: Address
-    table: Packed
+    table: Packed | None
 
 
 class _Weights(NamedTuple):
@@ -115,7 +115,7 @@ class _Weights(NamedTuple):
 
 def new_row_weights(weights: np.ndarray | None) -> RowWeights:
     if weights is None:
-        return RowWeights(None, cast(Packed, None))
+        return RowWeights(None, None)
     return RowWeights(_add_up, Packed(_Weights(shared(in_blocks(weights)))))
 
 
