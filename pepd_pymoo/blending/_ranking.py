@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from pepd_pymoo.objectives.fitting._expansions import BLOCK_ENTRIES
 from pepd_pymoo.objectives.fitting._mixture import Mixture
 from pepd_pymoo.objectives.terms._gram import gram_of
 
@@ -35,7 +34,7 @@ def fisher_matrix(rows: Mixture) -> tuple[np.ndarray, np.ndarray]:
         return block
 
     gaps = (positive_sums - negative_sums).sum(axis=1)
-    scatter = gram_of(residuals, n_members, len(positive), rows.n_columns, entries=BLOCK_ENTRIES)
+    scatter = gram_of(residuals, n_members, len(positive), rows.n_columns)
     scatter += np.diag(gaps < LEAST_GAP)
     gaps = gaps.clip(LEAST_GAP)
     return scatter / np.outer(gaps, gaps), gaps
@@ -73,11 +72,17 @@ def pair_matrix(rows: Mixture, weights: np.ndarray, rng: np.random.Generator) ->
     # A pair counts as much as a sigmoid's slope at its distance. These are the square roots.
     roots = 1 / np.cosh((ranks[positives] - ranks[negatives]) / unit / 2)
 
-    def residuals(at: slice) -> np.ndarray:
-        leads = rows.outputs.take(positives[at], axis=1) - rows.outputs.take(negatives[at], axis=1)
-        return ((leads - weights @ leads) * slopes[at] - WANTED_LEAD) * roots[at]
+    wanted = (scores[positives] - scores[negatives]) * slopes + WANTED_LEAD
+    by_row = np.ascontiguousarray(rows.outputs.T)
 
-    return gram_of(residuals, weights.size, positives.size, entries=BLOCK_ENTRIES)
+    def residuals(at: slice) -> np.ndarray:
+        block = by_row.take(positives[at], axis=0)
+        block -= by_row.take(negatives[at], axis=0)
+        block *= (slopes[at] * roots[at])[:, None]
+        block -= (wanted[at] * roots[at])[:, None]
+        return block.T
+
+    return gram_of(residuals, weights.size, positives.size)
 
 
 def _sample_pairs(

@@ -91,7 +91,8 @@ def check_members(pool: Pool) -> tuple[Bools, list[str]]:
 
 def quantiles_of(values: Floats) -> Floats:
     """Return evenly spaced quantiles of each member's values, from a sample of the rows."""
-    ordered = np.sort(values[:, _sample_rows(values.shape[1], QUANTILE_ROWS)], axis=1)
+    ordered = values[:, _sample_rows(values.shape[1], QUANTILE_ROWS)].copy(order="C")
+    ordered.sort(axis=1)
     places = (np.arange(N_QUANTILES) + 0.5) / N_QUANTILES
     return ordered[:, (places * ordered.shape[1]).astype(int)]
 

@@ -12,6 +12,7 @@ from pepd_pymoo._types import Floats
 FLOAT32_NOISE = 1e-5
 ROUNDING_PER_CLASS = 0.005  # What an export with two decimals can lose.
 MAX_ROUNDING = 0.1
+BITS_OF_ONE = np.float64(1).view(np.uint64)
 
 
 class ProbabilityError(ValueError):
@@ -69,7 +70,7 @@ def check_probabilities(
 def as_probabilities(array: Floats) -> Floats:
     """Check a vector of probabilities, or a column per class, and undo their rounding."""
     # Read as integers, negative numbers and NaN are huge, so one pass tests both ends.
-    if array.view(np.uint64).max() > np.float64(1).view(np.uint64):
+    if array.view(np.uint64).max() > BITS_OF_ONE:
         in_range = np.abs(array - 0.5) <= 0.5 + FLOAT32_NOISE
         bad = np.argwhere(~in_range)
         if bad.size:

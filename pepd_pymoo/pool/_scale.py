@@ -10,6 +10,7 @@ BEYOND_CHANCE = 5  # A correlation of this many standard errors is not due to ch
 CLOSE_CORRELATION = 0.5  # Above this correlation, a member follows the labels closely.
 OTHER_SCALE = 3  # Numbers this many times as large, or as small, are on another scale.
 LEAST_DISTINCT = 30  # With fewer different labels, chance decides their mean.
+BLOCK_ENTRIES = 2**15
 
 
 @np.errstate(all="ignore")
@@ -41,11 +42,11 @@ def _offsets(values: Floats, y: Floats, centre: Callable[..., Floats]) -> tuple[
     whether its errors are far larger than the spread of `y`.
     """
     gaps = centre(values, axis=1) - centre(y)
-    scratch = np.abs(values)
-    sizes = np.maximum(centre(scratch, axis=1), centre(np.abs(y)))
+    sizes = _in_blocks(lambda block: centre(np.abs(block), axis=1), values)
+    sizes = np.maximum(sizes, centre(np.abs(y)))
     sides = np.sign(gaps) * (np.abs(gaps) > (1 - 1 / OTHER_SCALE) * sizes)
-    errors = np.abs(np.subtract(values, y, out=scratch), out=scratch)
-    far = centre(errors, axis=1) > OTHER_SCALE * centre(np.abs(y - y.mean()))
+    errors = _in_blocks(lambda block: centre(np.abs(block - y), axis=1), values)
+    far = errors > OTHER_SCALE * centre(np.abs(y - y.mean()))
     return sides, far
 
 
@@ -53,6 +54,16 @@ def correlate(answers: Floats, truth: Floats) -> Floats:
     """Correlate each member with the ranks of the truth, which an outlier cannot upset."""
     _, places, counts = np.unique(truth, return_inverse=True, return_counts=True)
     ranks = (counts.cumsum() - counts / 2)[places] - len(truth) / 2
-    centred = answers - answers.mean(axis=1, keepdims=True)
-    squares = np.einsum("ij,ij->i", centred, centred)
-    return np.einsum("ij,j->i", centred, ranks) / np.sqrt(squares * (ranks**2).sum())
+
+    def projections(block: Floats) -> Floats:
+        centred = block - block.mean(axis=1, keepdims=True)
+        return np.vecdot(centred, ranks) / np.sqrt(np.vecdot(centred, centred))
+
+    return _in_blocks(projections, answers) / np.linalg.norm(ranks)
+
+
+def _in_blocks(function: Callable[[Floats], Floats], values: Floats) -> Floats:
+    """Apply a function to a few members at a time. Large temporary arrays are slow to allocate."""
+    step = max(BLOCK_ENTRIES // values.shape[1], 1)
+    starts = range(0, len(values), step)
+    return np.concatenate([function(values[start : start + step]) for start in starts])

@@ -5,7 +5,6 @@ import numpy as np
 from pepd_pymoo.objectives.fitting._mixture import Mixture
 from pepd_pymoo.objectives.terms._gram import gram_of
 
-BLOCK_ENTRIES = 2**17  # which stay in the cache
 LEAST_PROBABILITY = 1e-9
 SMOOTHING = 0.5  # of the absolute error, relative to its value at the centre
 
@@ -21,7 +20,7 @@ def expand_log_loss(rows: Mixture, weights: np.ndarray) -> np.ndarray:
         block *= np.sqrt(rows.cell_weights[cells]) / probability
         return block
 
-    return gram_of(residuals, weights.size, rows.truth.size, entries=BLOCK_ENTRIES)
+    return gram_of(residuals, weights.size, rows.truth.size)
 
 
 def expand_absolute(rows: Mixture, weights: np.ndarray) -> np.ndarray:
@@ -40,4 +39,4 @@ def expand_absolute(rows: Mixture, weights: np.ndarray) -> np.ndarray:
         block *= np.sqrt(rows.cell_weights[cells] / (1 + miss**2) ** 1.5) / smoothing
         return block
 
-    return gram_of(residuals, weights.size, rows.truth.size, entries=BLOCK_ENTRIES)
+    return gram_of(residuals, weights.size, rows.truth.size)

@@ -69,8 +69,12 @@ class WeightedError:
         """Return each member's own error."""
         if not (self._evaluation_steps or self._function):
             return self.gram.diagonal()
-        members = np.arange(self.pool.n_members)
-        return np.array([self(1.0 * (members == member)) for member in members])
+        errors = np.empty(self.pool.n_members)
+        for member in range(errors.size):
+            alone = np.zeros(errors.size)
+            alone[member] = 1.0
+            errors[member] = self(alone)
+        return errors
 
     def fit(self, start: np.ndarray) -> np.ndarray:
         """Return the fitted weights of the members that `start`, a mask or weights, has."""

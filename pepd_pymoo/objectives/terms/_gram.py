@@ -14,6 +14,7 @@ from pepd_pymoo.objectives.terms._quadratic import quadratic
 from pepd_pymoo.pool import Pool
 
 LARGEST = 1e200
+CACHED_ENTRIES = 2**16  # A block of so many residuals stays in the cache.
 
 
 def gram_error(pool: Pool, matrix: np.ndarray, worst: float | None = None) -> Term:
@@ -118,14 +119,13 @@ def gram_of(
     n_cells: int,
     width: int = 1,
     weights: np.ndarray | None = None,
-    entries: int = 2**20,
 ) -> np.ndarray:
     """Return the sum over cells of the products of every two members' residuals.
 
-    `residuals` gives `width` numbers for each member and cell, about `entries` at a time.
+    `residuals` gives `width` numbers for each member and cell, for a block of cells at a time.
     """
     products = np.zeros((n_members, n_members))
-    for cells in blocks(n_cells, n_members * width, max(entries, 4 * n_members**2)):
+    for cells in blocks(n_cells, n_members * width, max(CACHED_ENTRIES, 4 * n_members**2)):
         block = residuals(cells).reshape(n_members, -1)
         if weights is not None:
             block *= np.sqrt(weights[cells]).repeat(width)
