@@ -180,7 +180,8 @@ class SyntheticCheck(ToleranceCheck):
         if retrains:
             answers = trees.answer_retrained(N_RETRAINED, full.rows.take(self.searched), X)
         else:
-            answers = trees.answer(trees.adapter.matrix(X), trees.weights)
+            sets = self.distiller.searched_set, self.distiller.held_out_set
+            answers = np.vstack([each.real_answers for each in sets])[:MOST_REAL_ROWS]
         return self._predict(answers, self.full_mask, X).values, index
 
 

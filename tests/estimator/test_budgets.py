@@ -52,6 +52,14 @@ def test_no_tolerance_at_all_keeps_nearly_everything(forest):
     assert small.score(*TEST) > forest.score(*TEST) - 0.003
 
 
+@pytest.mark.parametrize("kind", [ensemble.RandomForestClassifier, ensemble.AdaBoostClassifier])
+def test_a_tolerance_can_keep_any_number_of_many_trees(kind):
+    many = FrozenEstimator(kind(n_estimators=130, random_state=0).fit(*TRAIN))
+    quick = {"termination": ("n_eval", 5000), "random_state": 0}
+    model = ParetoPrunedClassifier(many, tolerance=0.01, **quick).fit(*VALIDATION)
+    assert set(range(101, 131)) <= set(model.front_["size"])
+
+
 def test_a_tolerance_beyond_the_other_budgets_is_refused(forest):
     with pytest.raises(ValueError, match=r"tolerance is 0\.001, but the best model within"):
         prune(forest, *VALIDATION, 2, tolerance=0.001, random_state=0)

@@ -31,6 +31,9 @@ NEGLIGIBLE = 1e-3  # as a share of the squared error on the labels
 # A model can cost this many times less than the sum of its members, because they share parts of
 # a pickle, and because leaves merge.
 MOST_SHRINKAGE = 4
+# For a tolerance, a forest is searched up to this size, or a third of its trees if that is more.
+# Larger subsets are slow to search, and so close to the full model that any will do.
+TOLERANCE_SIZE = 100
 
 
 class FrontSearch:
@@ -40,6 +43,7 @@ class FrontSearch:
         self._settings = settings
         self._seed = seed
         self._costs = member_costs(settings.costs, full.adapter, full.rows.X, full.is_soft)
+        self._is_forest = full.is_of_trees and not full.adapter.boosted
         averages = full.adapter.is_regression or full.is_soft
         self.can_fit_weights = (
             settings.refit and settings.mu == 1 and full.adapter.mixed and averages
@@ -136,7 +140,9 @@ class FrontSearch:
 
     def _needs_full_model(self, problem: EnsemblePruningProblem) -> bool:
         """Tell whether the front must end in all members, so that some point meets a tolerance."""
-        return self._settings.tolerance is not None and problem.max_size is None
+        settings = self._settings
+        is_unlimited = settings.max_size is None and settings.max_cost is None
+        return settings.tolerance is not None and (is_unlimited or problem.max_size is None)
 
     def _size_limit(self, pool: Pool) -> int | None:
         settings = self._settings
@@ -148,7 +154,10 @@ class FrontSearch:
                 int((cheapest <= member_cost_limit(settings.costs, settings.max_cost)).sum()), 1
             )
             return limit if limit < pool.n_members else None
-        return max(pool.n_members // 3, 3) if settings.tolerance is None else None
+        if settings.tolerance is None:
+            return max(pool.n_members // 3, 3)
+        limit = max(pool.n_members // 3, TOLERANCE_SIZE)
+        return limit if self._is_forest and limit < pool.n_members else None
 
 
 def _growing_to_all(mask: Bools) -> Bools:
