@@ -11,7 +11,8 @@ from pymoo.core.algorithm import Algorithm
 from pymoo.core.result import Result
 from pymoo.optimize import minimize
 
-from pepd_pymoo.algorithms import SEARCHES
+from pepd_pymoo._compile._threads import count_threads
+from pepd_pymoo.algorithms import SEARCHES, POSSPlus
 from pepd_pymoo.algorithms.running._limits import TerminationLike
 from pepd_pymoo.cli._folds import describe_folds, folds_to_score
 from pepd_pymoo.cli._inputs import Inputs
@@ -59,7 +60,12 @@ def run(
 
     estimate = None
     if held_out is None:
-        estimate = _cross_validate(problem, SEARCHES[algorithm](), termination, seed, shown)
+        search = SEARCHES[algorithm]()
+        # The default search is short, calls no function of the user's, and uses only one core.
+        is_default_problem = all(value is None for value in objective.values())
+        is_default = is_default_problem and isinstance(search, POSSPlus) and termination is None
+        n_threads = count_threads(None) if is_default else 1
+        estimate = _cross_validate(problem, search, termination, seed, shown, n_threads)
     report = _report(result, held_out, estimate, shown)
     if as_json:
         click.echo(_json(report, result, estimate, shown))
@@ -90,11 +96,12 @@ def _cross_validate(
     termination: TerminationLike,
     seed: int,
     shown: str,
+    n_threads: int,
 ) -> Estimate | None:
     """Return None if some fold cannot be searched or scored, as when the rows are too few."""
     try:
         folds, n_folds = folds_to_score(problem.pool, problem.measures[shown], seed)
-        columns = scores_by_size(problem, algorithm, termination, folds, seed)
+        columns = scores_by_size(problem, algorithm, termination, folds, seed, [shown], n_threads)
     except ValueError:
         return None
     errors = dict(zip(columns["size"].tolist(), columns[shown].tolist(), strict=True))

@@ -213,15 +213,11 @@ class TermProblem(Problem):
         if pool is not None:
             return self.on(pool).scores(masks)
         checked = self._checked(masks)
-        own = {}
-        if self._overrides_evaluation:
-            own = dict(zip(self.objectives, self._evaluated(checked)[0].T, strict=True))
-        rest = [name for name in self.score_names if name not in own]
-        found = own | dict(zip(rest, self._score(checked, rest).T, strict=True))
+        found = self._scores_of(checked, self.score_names)
         sizes = checked.sum(axis=1)
         if np.array_equal(found["size"][sizes > 0], sizes[sizes > 0]):  # A subclass may change it.
             found["size"] = sizes
-        return {name: found[name] for name in self.score_names}
+        return found
 
     def on(self, pool: Pool) -> Self:
         """Return this problem on other rows."""
@@ -280,6 +276,15 @@ class TermProblem(Problem):
         return self._cache.get_or_build("exact", lambda: exact_front(self))
 
     # From terms to scores
+
+    def _scores_of(self, masks: np.ndarray, names: Sequence[str]) -> dict[str, np.ndarray]:
+        """Return some of the `scores` for checked masks. Only their terms are built."""
+        own = {}
+        if self._overrides_evaluation:
+            own = dict(zip(self.objectives, self._evaluated(masks)[0].T, strict=True))
+        rest = [name for name in names if name not in own]
+        found = own | dict(zip(rest, self._score(masks, rest).T, strict=True))
+        return {name: found[name] for name in names}
 
     def _evaluated(self, masks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the objectives as a search sees them, and whether a subclass allows each mask."""

@@ -1,6 +1,6 @@
 """An honest estimate of a front, for those who have no held-out rows."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -9,11 +9,12 @@ from pymoo.core.algorithm import Algorithm
 from pymoo.core.termination import Termination
 from pymoo.optimize import minimize
 
+from pepd_pymoo._compile._threads import in_threads
 from pepd_pymoo.objectives._rounding import finest_grid, round_scores
 from pepd_pymoo.pool._folds import Fold, split_rows
 from pepd_pymoo.problems._front import Front
 from pepd_pymoo.problems._pruning import EnsemblePruningProblem
-from pepd_pymoo.problems._results import front_of
+from pepd_pymoo.problems._results import front_masks
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -68,7 +69,9 @@ def cross_validate_front(
             f"got {type(problem).__name__}."
         )
     folds = split_rows(problem.pool, cv, groups, seed)
-    return pd.DataFrame(scores_by_size(problem, algorithm, termination, folds, seed))
+    every_name = dict.fromkeys(["error", *problem.score_names])
+    names = [name for name in every_name if name not in problem._size_and_cost]
+    return pd.DataFrame(scores_by_size(problem, algorithm, termination, folds, seed, names))
 
 
 def scores_by_size(
@@ -77,30 +80,41 @@ def scores_by_size(
     termination: Termination | tuple[str, float | str] | None,
     folds: list[Fold],
     seed: int | None,
+    names: Sequence[str],
+    n_threads: int = 1,
 ) -> dict[str, np.ndarray]:
-    """Return the columns of `cross_validate_front`."""
+    """Return the size and these columns of `cross_validate_front`.
+
+    Ctrl-C cannot stop a search in another thread, so use threads only for short ones.
+    """
     if algorithm.problem is not None:
         raise ValueError(
             "algorithm has run before, and pymoo would not start it again. Make a new one."
         )
-    fronts = []
-    for fold, (train, test) in enumerate(folds):
+    by = next((name for name in problem.objectives if name not in problem._size_and_cost), "error")
+
+    def search(fold: int) -> Front:
+        train, test = folds[fold]
         try:
-            result = minimize(problem._on_rows(train), algorithm, termination, seed=seed)
-            fronts.append(front_of(result, held_out=problem.pool.take_rows(test)))
+            part = problem._on_rows(train)
+            masks = front_masks(minimize(part, algorithm, termination, seed=seed))
+            scores = part._scores_of(masks, ["size", by])
+            unseen = part.on(problem.pool.take_rows(test))._scores_of(masks, names)
         except ValueError as error:
             raise ValueError(f"Fold {fold} cannot be scored. {error}") from error
+        scores |= {f"held_out_{name}": column for name, column in unseen.items()}
+        return Front(masks, scores, problem.names)
+
+    fronts = in_threads(search, range(len(folds)), n_threads)
 
     # A search need not find a single member, and constraints may forbid it.
     smallest = max(front.masks.sum(axis=1).min() for front in fronts)
     sizes = np.arange(smallest, problem.size_limit + 1)
-    by = next((name for name in problem.objectives if name not in problem._size_and_cost), "error")
     chosen = [_best_up_to(front, by, sizes) for front in fronts]
     columns = {"size": sizes}
-    for name in dict.fromkeys(["error", *problem.score_names]):
-        if name not in problem._size_and_cost:
-            means = np.mean([front.scores[f"held_out_{name}"] for front in chosen], axis=0)
-            columns[name] = round_scores(means, finest_grid(0))
+    for name in names:
+        means = np.mean([front.scores[f"held_out_{name}"] for front in chosen], axis=0)
+        columns[name] = round_scores(means, finest_grid(0))
     return columns
 
 

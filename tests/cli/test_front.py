@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 from click.testing import CliRunner
 
-from pepd_pymoo import EnsemblePruningProblem, Pool
+from pepd_pymoo import EnsemblePruningProblem, Pool, POSSPlus, cross_validate_front
 from pepd_pymoo.algorithms import SEARCHES
 from pepd_pymoo.cli import _front_run, main
 from pepd_pymoo.objectives import ERRORS, MEASURES, OBJECTIVES
@@ -91,6 +91,15 @@ def test_coin_flips_look_good_only_on_the_rows_that_chose_them():
     means = pd.DataFrame(largest).mean(numeric_only=True)
     assert means["error"] < 0.4
     assert means["cross_validated_error"] == pytest.approx(0.5, abs=0.05)
+
+
+def test_folds_in_threads_give_the_errors_of_cross_validate_front():
+    pool = Pool(*read_votes("votes.csv", "y"))
+    settings = {"error": "brier", "diversity": "fidelity", "extra_scores": ["zero_one"]}
+    table = cross_validate_front(EnsemblePruningProblem(pool, **settings), POSSPlus())
+    expected = table.set_index("size")["zero_one"]
+    found = {point["size"]: point["cross_validated_error"] for point in report()["front"]}
+    assert found == expected[list(found)].to_dict()
 
 
 def test_held_out_rows_take_the_place_of_cross_validation():
