@@ -172,7 +172,7 @@ def _numba_type(hint: type) -> types.Type:
     if hint in _NUMBA_TYPES:
         return _NUMBA_TYPES[hint]
     fields = {name: _numba_type(field) for name, field in hint.__annotations__.items()}
-    return StateType(f"{hint.__module__}.{hint.__name__}", fields)
+    return StateType(f"{hint.__module__}.{hint.__qualname__}", fields)
 
 
 # `unpack(packed.address, type(packed.state))` gives the state in compiled code.

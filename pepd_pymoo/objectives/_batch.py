@@ -129,7 +129,7 @@ def score_batch(address: int, batch_address: int, first: int, stop: int) -> int:
     _add_up(state, batch, use_cache)
     if progress.n_ready < progress.n_pending:
         first_unready = state.pending_rows[progress.n_ready]
-        return first_unready if first_unready < stop else stop
+        return first_unready if first_unready < stop else stop  # `min` would compile anew here.
     return stop
 
 

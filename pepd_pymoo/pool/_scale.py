@@ -10,7 +10,7 @@ BEYOND_CHANCE = 5  # A correlation of this many standard errors is not due to ch
 CLOSE_CORRELATION = 0.5  # Above this correlation, a member follows the labels closely.
 OTHER_SCALE = 3  # Numbers this many times as large, or as small, are on another scale.
 LEAST_DISTINCT = 30  # With fewer different labels, chance decides their mean.
-BLOCK_ENTRIES = 2**15
+BLOCK_ENTRIES = 2**15  # of the values, which are worked on at a time
 
 
 @np.errstate(all="ignore")

@@ -263,7 +263,8 @@ def _sweep(score: int, scorer: int, batch_address: int, address: int) -> int:
         if sweep.size != BY_CODE:
             _next_combination(sweep.members, mask.size - 1)
         elif place.rank < sweep.stop:
-            at = popcount((place.rank - 1) & ~place.rank)  # the rank's lowest set bit
+            # The mask stays as it is, but for the member at the place of the rank's lowest set bit.
+            at = popcount((place.rank - 1) & ~place.rank)
             _flip_in_code(mask, sweep.members[at])
     return 0
 

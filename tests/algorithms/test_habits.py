@@ -113,6 +113,17 @@ def test_changing_a_results_arrays_leaves_its_individuals(make, problem):
     assert_array_equal(result.opt.get("F"), F)
 
 
+def test_a_result_keeps_its_individuals_when_other_fields_are_replaced(make, problem):
+    result = minimize(problem, make(), BUDGET, seed=1)
+    result.problem = result.algorithm = result.opt = None
+    assert_array_equal(pickle.loads(pickle.dumps(result)).pop.get("F"), result.F)
+
+
+def test_what_a_callback_sets_on_individuals_reaches_the_result(make, problem):
+    result = minimize(problem, make(), BUDGET, seed=1, callback=lambda run: run.opt.set("tag", 7))
+    assert set(result.opt.get("tag")) == {7}
+
+
 def test_runs_that_take_turns_on_a_used_problem_do_not_disturb_each_other(make):
     pool = random_pool(0, 30)
     alone = [minimize(EnsemblePruningProblem(pool), make(), BUDGET, seed=s) for s in (1, 2)]

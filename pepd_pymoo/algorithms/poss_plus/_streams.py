@@ -80,15 +80,15 @@ class Streams:
         is_best = moocore.is_nondominated(F)
         return ScoredMasks(masks[is_best], F[is_best], violation).by_last_objective()
 
-    def run(self, new_scorer: Callable[[], Scorer], limits: RunLimits) -> None:
+    def run(self, take_scorer: Callable[[], Scorer], limits: RunLimits) -> None:
         for stream in self._streams:
-            stream.scorer = stream.scorer or new_scorer()
+            stream.scorer = stream.scorer or take_scorer()
         deadline = min(limits.deadline, time.time() + STREAM_SECONDS)
 
         def run_stream(job: tuple[CompiledSearch, RunLimits]) -> None:
             stream, share = job
             if time.time() < deadline:
-                stream.run(new_scorer, share._replace(deadline=deadline))
+                stream.run(take_scorer, share._replace(deadline=deadline))
 
         with held_interrupt():
             in_threads(run_stream, self._shares(limits), count_threads(self._n_jobs))
@@ -108,8 +108,8 @@ class Streams:
         masks, F = zip(*(stream.waiting() for stream in self._streams), strict=True)
         return np.vstack(masks), np.vstack(F)
 
-    def drop_scorers(self) -> Scorer | None:
-        scorers = [stream.drop_scorers() for stream in self._streams]
+    def release_scorers(self) -> Scorer | None:
+        scorers = [stream.release_scorers() for stream in self._streams]
         return scorers[0]
 
     def _shares(self, limits: RunLimits) -> list[tuple[CompiledSearch, RunLimits]]:

@@ -168,7 +168,8 @@ class ArchiveAlgorithm(CheckedAlgorithm):
             )
         self.evaluator.n_eval = self._search.n_eval
         front = self.front()
-        if front.violation == 0 and not len(self._evaluated):
+        has_individuals = len(self._evaluated) or self._opt_built_at == self._search.n_eval
+        if front.violation == 0 and not has_individuals:
             return CompiledResult(self, front)
         result = super().result()
         if result.opt is not None and np.isposinf(front.F).any():
@@ -331,7 +332,7 @@ class ArchiveAlgorithm(CheckedAlgorithm):
 
     def _finalize(self) -> None:
         # A result keeps its algorithm, and scorers can be large. One is enough for the next run.
-        if scorer := self._search.drop_scorers():
+        if scorer := self._search.release_scorers():
             self.problem._idle_scorers(cache_policy=self._cache_policy()).append(scorer)
 
     # One batch at a time, by pymoo's hooks

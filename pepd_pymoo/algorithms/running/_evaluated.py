@@ -60,19 +60,21 @@ class EvaluatedMasks:
 
     def population(self, masks: np.ndarray, F: np.ndarray, problem: Problem) -> Population:
         """Return an individual for each mask."""
-        from_kernels = output_of_kernels(masks, F, problem) if has_kernels(problem) else {}
         individuals = []
-        for place, x in enumerate(to_variables(problem, masks)):
-            known = self._known.get(_key(masks[place], F[place]))
-            if isinstance(known, Individual):
-                individuals.append(known)
-                continue
-            out, row = known or (from_kernels, place)
-            values = {name: column[row] for name, column in out.items()}
-            individual = Individual(X=x, **values)
-            individual.evaluated.update(("F", "G", "H"))
+        for row, x in enumerate(to_variables(problem, masks)):
+            known = self._known.get(_key(masks[row], F[row]))
+            if known is None:  # Compiled code has scored it.
+                known = output_of_kernels(masks[row, None], F[row, None], problem), 0
+            individual = known if isinstance(known, Individual) else new_individual(x, *known)
             individuals.append(individual)
         return Population(individuals)
+
+
+def new_individual(x: np.ndarray, out: Output, row: int) -> Individual:
+    """Return an evaluated individual, with one row of a problem's output."""
+    individual = Individual(X=x, **{name: column[row] for name, column in out.items()})
+    individual.evaluated.update(("F", "G", "H"))
+    return individual
 
 
 def output_of_kernels(masks: np.ndarray, F: np.ndarray, problem: Problem) -> Output:

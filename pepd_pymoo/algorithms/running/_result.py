@@ -8,7 +8,7 @@ from pymoo.core.population import Population
 from pymoo.core.result import Result
 
 from pepd_pymoo.algorithms._archive import ScoredMasks
-from pepd_pymoo.algorithms.running._evaluated import EvaluatedMasks, output_of_kernels
+from pepd_pymoo.algorithms.running._evaluated import new_individual, output_of_kernels
 from pepd_pymoo.algorithms.running._variables import to_variables
 
 
@@ -22,22 +22,28 @@ class CompiledResult(Result):
     def __init__(self, algorithm: Algorithm, front: ScoredMasks) -> None:
         super().__init__()
         del self.opt, self.pop
-        self._front = front
         self.algorithm = algorithm
         self.problem = algorithm.problem
         self.history = algorithm.history
         self.data = algorithm.data
-        self.X = to_variables(self.problem, front.masks)
-        for name, column in output_of_kernels(front.masks, front.F.copy(), self.problem).items():
-            setattr(self, name, column)
+        self._X = to_variables(self.problem, front.masks)
+        self._output = output_of_kernels(front.masks, front.F, self.problem)
+        # These are copies, so that changing them leaves the individuals as they were found.
+        self.X = self._X.copy()
+        for name, column in self._output.items():
+            setattr(self, name, column.copy())
         self.start_time = algorithm.start_time
         self.end_time = time.time()
         self.exec_time = self.end_time - self.start_time
 
     @cached_property
     def opt(self) -> Population:
-        return EvaluatedMasks().population(self._front.masks, self._front.F, self.problem)
+        return self._individuals
 
     @cached_property
     def pop(self) -> Population:
-        return self.opt
+        return self._individuals
+
+    @cached_property
+    def _individuals(self) -> Population:
+        return Population([new_individual(x, self._output, row) for row, x in enumerate(self._X)])

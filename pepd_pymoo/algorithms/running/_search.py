@@ -55,7 +55,7 @@ class Search(Protocol):
     def front(self) -> ScoredMasks:
         """Return the archive, by rising last objective."""
 
-    def run(self, new_scorer: Callable[[], Scorer], limits: RunLimits) -> None:
+    def run(self, take_scorer: Callable[[], Scorer], limits: RunLimits) -> None:
         """Search in compiled code, no further than the limits. It may return sooner."""
 
     def ask(self, limits: RunLimits, most: int) -> np.ndarray:
@@ -67,7 +67,7 @@ class Search(Protocol):
     def waiting(self) -> tuple[np.ndarray, np.ndarray]:
         """Return the masks and scores of a batch that is only partly scored, so not yet offered."""
 
-    def drop_scorers(self) -> Scorer | None:
+    def release_scorers(self) -> Scorer | None:
         """Let go of the scorers, and return one of them. `run` gets new ones if it needs them."""
 
 
@@ -149,8 +149,8 @@ class CompiledSearch:
     def front(self) -> ScoredMasks:
         return contents(self.state.search.archive).by_last_objective()
 
-    def run(self, new_scorer: Callable[[], Scorer], limits: RunLimits) -> None:
-        self.scorer = self.scorer or new_scorer()
+    def run(self, take_scorer: Callable[[], Scorer], limits: RunLimits) -> None:
+        self.scorer = self.scorer or take_scorer()
         self._loop(self.scorer, limits)
 
     def ask(self, limits: RunLimits, most: int) -> np.ndarray:
@@ -179,7 +179,7 @@ class CompiledSearch:
         n_scored = int(search.progress["n_scored"])
         return self._masks_of_batch(0, n_scored), search.batch.F[:n_scored]
 
-    def drop_scorers(self) -> Scorer | None:
+    def release_scorers(self) -> Scorer | None:
         scorer = self.scorer
         self.scorer = None
         return scorer

@@ -55,7 +55,7 @@ class ForestPruner(Pruner):
             f"rows around {len(self.searched):,} rows.{teacher_note}"
         )
         gram = transfer.gram(self._distiller.trees)
-        return search.front(pool, distance_from_teacher(gram, pool))
+        return search.front(pool, distance_from_teacher(gram, pool), self.refits)
 
     def _columns_differ(self) -> bool:
         """Tell whether the trees read different columns, so that some may truly be far better."""

@@ -2,7 +2,7 @@
 
 import copy
 from dataclasses import replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from pymoo.core.algorithm import Algorithm
@@ -31,8 +31,8 @@ NEGLIGIBLE = 1e-3  # as a share of the squared error on the labels
 # A model can cost this many times less than the sum of its members, because they share parts of
 # a pickle, and because leaves merge.
 MOST_SHRINKAGE = 4
-# For a tolerance, a forest is searched up to this size, or a third of its trees if that is more.
-# Larger subsets are slow to search, and so close to the full model that any will do.
+# For a tolerance, trees that will be refitted are searched up to this size, or a third of them if
+# that is more. Larger subsets are slow to search, and after a refit any of them does as well.
 TOLERANCE_SIZE = 100
 
 
@@ -43,17 +43,20 @@ class FrontSearch:
         self._settings = settings
         self._seed = seed
         self._costs = member_costs(settings.costs, full.adapter, full.rows.X, full.is_soft)
-        self._is_forest = full.is_of_trees and not full.adapter.boosted
         averages = full.adapter.is_regression or full.is_soft
         self.can_fit_weights = (
             settings.refit and settings.mu == 1 and full.adapter.mixed and averages
         )
 
-    def front(self, pool: Pool, error: MeasureLike) -> Front:
+    def front(self, pool: Pool, error: MeasureLike, will_refit: bool = False) -> Front:
         """Return the best subsets within the limits, at the members' own weights."""
-        problem = self.problem(pool, error)
+        needs_full_model = self._needs_full_model(pool)
+        search = self
+        if needs_full_model and will_refit and pool.n_members > TOLERANCE_SIZE:
+            search = self._with(max_size=max(pool.n_members // 3, TOLERANCE_SIZE))
+        problem = search.problem(pool, error)
         masks = self.masks(problem)
-        if self._needs_full_model(problem):
+        if needs_full_model:
             masks = np.vstack([masks, _growing_to_all(masks[-1])])
         return problem.front(masks)
 
@@ -76,7 +79,7 @@ class FrontSearch:
         if self._settings.auto:
             weights = weights[: _count_useful_points(front, pool)]
         masks = weights > 0
-        if self._needs_full_model(problem):
+        if self._needs_full_model(pool):
             own = member_weights(pool)
             weights = np.vstack([weights[~masks.all(axis=1)], own / own.sum()])
             masks = weights > 0
@@ -123,10 +126,11 @@ class FrontSearch:
 
     def with_weighted_diversity(self) -> Self:
         """Return a copy whose measure of diversity works on weighted rows, whatever it is."""
+        return self._with(diversity=accepting_weights(self._settings.diversity))
+
+    def _with(self, **changes: Any) -> Self:
         search = copy.copy(self)
-        search._settings = replace(
-            self._settings, diversity=accepting_weights(self._settings.diversity)
-        )
+        search._settings = replace(self._settings, **changes)
         return search
 
     def _searched_at_fitted_weights(self, problem: EnsemblePruningProblem) -> Front:
@@ -138,11 +142,9 @@ class FrontSearch:
         front = front.take(front.is_best([budget, "error"]))
         return front.take(front.scores[budget].argsort())
 
-    def _needs_full_model(self, problem: EnsemblePruningProblem) -> bool:
+    def _needs_full_model(self, pool: Pool) -> bool:
         """Tell whether the front must end in all members, so that some point meets a tolerance."""
-        settings = self._settings
-        is_unlimited = settings.max_size is None and settings.max_cost is None
-        return settings.tolerance is not None and (is_unlimited or problem.max_size is None)
+        return self._settings.tolerance is not None and self._size_limit(pool) is None
 
     def _size_limit(self, pool: Pool) -> int | None:
         settings = self._settings
@@ -154,10 +156,7 @@ class FrontSearch:
                 int((cheapest <= member_cost_limit(settings.costs, settings.max_cost)).sum()), 1
             )
             return limit if limit < pool.n_members else None
-        if settings.tolerance is None:
-            return max(pool.n_members // 3, 3)
-        limit = max(pool.n_members // 3, TOLERANCE_SIZE)
-        return limit if self._is_forest and limit < pool.n_members else None
+        return max(pool.n_members // 3, 3) if settings.tolerance is None else None
 
 
 def _growing_to_all(mask: Bools) -> Bools:

@@ -4,7 +4,8 @@ A set of rows is a vector with a bit for each, so one instruction works on all o
 as in an election, holds the votes for one class on one block of rows. `votes[member, box]` is the
 set of rows on which the member votes for that class. The counts are binary numbers, stored as bit
 planes: `counts[0, box * n_bits + plane]` is the set of rows whose count has that bit set. No plane
-lies unused between two boxes, so the counts take little of the cache.
+lies unused between two boxes, so the counts take little of the cache. The first axis is there only
+because `load` and `store` take two indices.
 """
 
 from typing import NamedTuple

@@ -33,7 +33,7 @@ class Misses(NamedTuple):
     wrong: RowSets  # (n_members, n_blocks)
     weights: RowWeights
     total_weight: float
-    counts: RowSets  # a box of wrong votes for each block
+    counts: RowSets  # a box of wrong votes for each block, and one for half the size
     blocks: Indices  # scratch: the blocks in which a flip matters,
     listed: RowSets  # and, by kind, the rows there on which it does
 
@@ -49,7 +49,7 @@ def _majority_error(term_address: int, query_address: int) -> int:
     halves = 0
     close_weight = 0
     n_listed = 0
-    for block in range(half):
+    for block in range(term.blocks.size):
         far, by_one, at_half, _ = compare_counts(term.counts, block, half, query.subset.n_bits)
         # One vote changes the outcome only of a tie, or of a row that is won or lost by one.
         barely_lost = by_one & all_if(odd)
@@ -100,7 +100,7 @@ def _entropy_penalty(term_address: int, query_address: int) -> int:
     n_listed = 0
     for member in range(member_misses.size):
         minority += query.counts[member] * member_misses[member]
-    for block in range(half):
+    for block in range(term.blocks.size):
         far, by_one, at_half, _ = compare_counts(term.counts, block, half, n_bits)
         lost = far | by_one
         not_won = lost | (at_half & all_if(size % 2 == 0))
