@@ -50,9 +50,11 @@ def papers_budget(file: str) -> Figures:
     return {"s": np.mean(runs)}
 
 
-def large_pool(n_members: int, n_rows: int, n_classes: int, n_eval: int) -> Figures:
+def large_pool(
+    n_members: int, n_rows: int, n_classes: int, n_eval: int, n_jobs: int | None = None
+) -> Figures:
     def run(labels: np.ndarray, y: np.ndarray, n_eval: int) -> None:
-        problem = EnsemblePruningProblem(Pool(labels, y), max_size=50)
+        problem = EnsemblePruningProblem(Pool(labels, y), max_size=50, n_jobs=n_jobs)
         minimize(problem, POSSPlus(), ("n_eval", n_eval), seed=1)
 
     labels, y = simulate(n_members, n_rows, n_classes)

@@ -34,6 +34,7 @@ CASES: dict[str, Job] = {
     "The paper's budget, letter": ("papers_budget", {"name": "letter"}),
     "Large pool, 2 classes": ("large_pool", LARGE | {"n_classes": 2}),
     "Large pool, 10 classes": ("large_pool", LARGE | {"n_classes": 10}),
+    "Large pool, 10 classes, one thread": ("large_pool", LARGE | {"n_classes": 10, "n_jobs": 1}),
     "Probabilities, zero-one, 10,000 rows": on_probabilities("zero_one", 2, 10_000, 20_000),
     "Probabilities, zero-one, 100,000 rows": on_probabilities("zero_one", 2, 100_000, 20_000),
     "Probabilities, zero-one, 5 classes": on_probabilities("zero_one", 5, 10_000, 3_000),

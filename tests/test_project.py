@@ -62,4 +62,6 @@ def test_the_wheel_adds_one_name_and_every_module(tmp_path):
 def test_kernels_stay_within_bounds(tmp_path):
     # A cache of its own, or the unchecked machine code would be loaded.
     env = os.environ | {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": str(tmp_path)}
-    python("-m", "pytest", "-q", "-p", "no:cacheprovider", "-m", "kernels", cwd=ROOT, env=env)
+    # xdist starts this long test among the last, when the other cores are idle.
+    options = "-q -p no:cacheprovider -n auto --dist loadfile -m kernels"
+    python("-m", "pytest", *options.split(), cwd=ROOT, env=env)
