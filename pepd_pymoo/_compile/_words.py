@@ -122,7 +122,8 @@ def reader(kind: types.Type) -> Callable[[int], Any]:
 def _words_from(builder: IRBuilder, start: Value) -> Iterator[Value]:
     """Emit a load of each word in turn. Words never change, so LLVM may take it out of loops."""
     for place in itertools.count():
-        word = builder.load(builder.gep(start, [WORD(place)], inbounds=True), align=1)
+        pointer = builder.gep(start, [WORD(place)], inbounds=True)
+        word = builder.load(pointer, align=1)  # LLVM moves no load whose alignment it cannot prove.
         word.set_metadata("invariant.load", builder.module.add_metadata([]))
         yield word
 

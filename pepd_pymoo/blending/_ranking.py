@@ -71,16 +71,14 @@ def pair_matrix(rows: Mixture, weights: np.ndarray, rng: np.random.Generator) ->
     slopes = (high - low) / unit / (scores[order[high]] - scores[order[low]] + LEAST_GAP)
     # A pair counts as much as a sigmoid's slope at its distance. These are the square roots.
     roots = 1 / np.cosh((ranks[positives] - ranks[negatives]) / unit / 2)
-
     wanted = (scores[positives] - scores[negatives]) * slopes + WANTED_LEAD
-    by_row = np.ascontiguousarray(rows.outputs.T)
 
     def residuals(at: slice) -> np.ndarray:
-        block = by_row.take(positives[at], axis=0)
-        block -= by_row.take(negatives[at], axis=0)
-        block *= (slopes[at] * roots[at])[:, None]
-        block -= (wanted[at] * roots[at])[:, None]
-        return block.T
+        block = rows.outputs.take(positives[at], axis=1)
+        block -= rows.outputs.take(negatives[at], axis=1)
+        block *= slopes[at] * roots[at]
+        block -= wanted[at] * roots[at]
+        return block
 
     return gram_of(residuals, weights.size, positives.size)
 
