@@ -1,6 +1,7 @@
 PYTHON ?= python3
 NEWEST_PYTHON ?= python
 BIN := .venv/bin
+INSTALL ?= $(BIN)/python -m pip install --quiet
 PYTEST := -m pytest -n auto --dist loadfile
 
 .PHONY: demo docs test test-lowest test-newest test-peers lint
@@ -51,15 +52,15 @@ lint: .venv/tools-installed
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --editable .
+	$(INSTALL) --editable .
 	touch $@
 
 .venv/docs-installed: .venv/installed
-	$(BIN)/python -m pip install --quiet --editable ".[docs]"
+	$(INSTALL) --editable ".[docs]"
 	touch $@
 
 .venv/tools-installed: .venv/installed
-	$(BIN)/python -m pip install --quiet --editable ".[test,lint]"
+	$(INSTALL) --editable ".[test,lint]"
 	touch $@
 
 # An environment of its own, since AutoGluon holds pandas and pyarrow back.
