@@ -11,7 +11,7 @@ from pathlib import Path
 ROOT = Path(__file__).parents[1]
 PACKAGE = ROOT / "pepd_pymoo"
 LAYERS = (
-    "_types _checks _import_path _compile _strata _inputs models pool tables "
+    "_types _blocks _checks _import_path _compile _strata _inputs models pool tables "
     "objectives problems algorithms baselines blending plotting estimator study cli"
 )
 

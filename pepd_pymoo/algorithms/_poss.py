@@ -24,13 +24,7 @@ from pepd_pymoo.algorithms._mask_set import (
     new_mask_set,
     with_larger_table,
 )
-from pepd_pymoo.algorithms._state import (
-    SearchState,
-    count_members,
-    draw_direction,
-    new_search,
-    weighted_sum,
-)
+from pepd_pymoo.algorithms._state import SearchState, draw_direction, new_search, weighted_sum
 from pepd_pymoo.algorithms.running._driver import ArchiveAlgorithm
 from pepd_pymoo.algorithms.running._limits import MaximumIterationTermination
 from pepd_pymoo.algorithms.running._protocol import is_heavy, size_range
@@ -43,6 +37,7 @@ from pepd_pymoo.algorithms.running._starts import (
     trim,
 )
 from pepd_pymoo.algorithms.running._variation import Operator, Variation, check_operator
+from pepd_pymoo.objectives._batch import size_of
 from pepd_pymoo.objectives._scorer import CachePolicy
 
 STATUS = np.dtype(
@@ -88,7 +83,7 @@ def _advance(address: int) -> int:
 
     # Offer the first mask (step 1), a child (step 2.2), or the next mask of a walk.
     row = _take_best_flip(poss) if status.walking else 0
-    size = count_members(mask)
+    size = size_of(mask)
     accepted = size >= poss.min_size and offer(search.archive, search.batch, row)
     if size == 0 and not accepted:
         # PEP never loses the empty mask. It is no solution, so we keep it outside the archive.

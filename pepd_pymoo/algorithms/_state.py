@@ -102,14 +102,6 @@ def _new_direction(problem: Problem) -> Direction:
 
 
 @inlined
-def count_members(mask: np.ndarray) -> int:
-    size = 0
-    for member in range(mask.size):
-        size += mask[member]
-    return size
-
-
-@inlined
 def weighted_sum(direction: Direction, F: np.ndarray, i: int) -> float:
     """Return the direction's weighted sum of the scores `F[i]`."""
     total = 0.0

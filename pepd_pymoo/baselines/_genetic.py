@@ -65,7 +65,7 @@ class _ErrorProblem(EnsemblePruningProblem):
 
     def __init__(self, pool: Pool, metric: MeasureLike | None, max_size: int | None) -> None:
         super().__init__(pool, mu=1, error=metric, max_size=max_size, n_jobs=1)
-        self._scorer = self._new_scorer()
+        self._scorer = self._take_scorer()
         self.n_obj = 1
         self.n_ieq_constr = 0  # The repair operator keeps to max_size.
         self.best: dict[int, tuple[float, np.ndarray]] = {}

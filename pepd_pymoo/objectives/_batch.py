@@ -98,6 +98,15 @@ def fingerprint_of(mask: np.ndarray, keys: np.ndarray) -> np.uint64:
     return fingerprint
 
 
+@inlined
+def size_of(mask: np.ndarray) -> int:
+    """Count a mask's members. `mask.sum()` takes far longer to compile."""
+    size = 0
+    for member in range(mask.size):
+        size += mask[member]
+    return size
+
+
 @callback
 def score_batch(address: int, batch_address: int, first: int, stop: int) -> int:
     """Score the batch's flips from `first` to `stop`, or its mask itself if `stop` is 0.
@@ -178,9 +187,7 @@ def _describe(state: ScorerState, batch: Batch, is_whole: bool) -> None:
     """
     mask = batch.mask
     fingerprint = fingerprint_of(mask, state.keys)
-    size = 0
-    for member in range(mask.size):
-        size += mask[member]
+    size = size_of(mask)
     if is_whole:
         pivot = 0
         for member in range(mask.size):

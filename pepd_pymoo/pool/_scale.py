@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from pepd_pymoo._blocks import blocks
 from pepd_pymoo._types import Bools, Floats
 
 BEYOND_CHANCE = 5  # A correlation of this many standard errors is not due to chance.
@@ -63,7 +64,6 @@ def correlate(answers: Floats, truth: Floats) -> Floats:
 
 
 def _in_blocks(function: Callable[[Floats], Floats], values: Floats) -> Floats:
-    """Apply a function to a few members at a time. Large temporary arrays are slow to allocate."""
-    step = max(BLOCK_ENTRIES // values.shape[1], 1)
-    starts = range(0, len(values), step)
-    return np.concatenate([function(values[start : start + step]) for start in starts])
+    """Apply a function to a few members at a time."""
+    parts = blocks(len(values), values.shape[1], BLOCK_ENTRIES)
+    return np.concatenate([function(values[members]) for members in parts])

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from pymoo.core.meta import Meta
 from pymoo.core.problem import Problem
 
+from pepd_pymoo._blocks import blocks
 from pepd_pymoo._checks import check_count, check_masks
 from pepd_pymoo._compile._threads import count_threads
 from pepd_pymoo._inputs._alignment import align_members
@@ -197,12 +198,11 @@ class TermProblem(Problem):
         if not self._overrides_evaluation:
             return self._score_flips(checked, self._objectives)
         members = np.arange(self.n_var)
-        n_rows = max(BLOCK_BYTES // self.n_var, 1)
-        blocks = []
-        for start in range(0, self.n_var, n_rows):
-            flips = members[start : start + n_rows, None] == members
-            blocks.append(self._evaluated(checked ^ flips)[0])
-        return np.vstack(blocks)
+        scores = []
+        for block in blocks(self.n_var, self.n_var, BLOCK_BYTES):
+            flips = members[block, None] == members
+            scores.append(self._evaluated(checked ^ flips)[0])
+        return np.vstack(scores)
 
     def scores(self, masks: ArrayLike, pool: Pool | None = None) -> dict[str, np.ndarray]:
         """Return each of the `score_names` for each mask.

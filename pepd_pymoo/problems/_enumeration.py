@@ -22,7 +22,7 @@ from pepd_pymoo._compile._jit import callback, inlined, kernel
 from pepd_pymoo._compile._llvm import call, clear, copy, popcount
 from pepd_pymoo._compile._structs import Floats2D, Ints, Masks, Packed, unpack
 from pepd_pymoo._compile._threads import Job, count_threads, work_a_while
-from pepd_pymoo.objectives._batch import STEP_IN, Batch, new_batch
+from pepd_pymoo.objectives._batch import STEP_IN, Batch, new_batch, size_of
 from pepd_pymoo.objectives._scorer import CachePolicy, Scorer
 
 MAX_SUBSETS = 2**30
@@ -282,9 +282,7 @@ def _flip_in_code(base: np.ndarray, member: int) -> None:
 def _ask_by_code(sweep: Sweep, batch: Batch) -> tuple[int, int]:
     """Write the base's flips into the batch. Return the base's size, and their count."""
     mask = batch.mask
-    size = 0
-    for member in range(mask.size):
-        size += mask[member]
+    size = size_of(mask)
     n_flips = 0
     for member in range(CODED):
         batch.flips[np.uint64(n_flips)] = member

@@ -14,9 +14,10 @@ from pepd_pymoo._compile._llvm import clear, copy, uniform
 from pepd_pymoo._compile._structs import Floats, Ints, unpack
 from pepd_pymoo.algorithms._archive import offer
 from pepd_pymoo.algorithms._dominance_filter import is_no_worse
-from pepd_pymoo.algorithms._state import SearchState, count_members, draw_direction, weighted_sum
+from pepd_pymoo.algorithms._state import SearchState, draw_direction, weighted_sum
 from pepd_pymoo.algorithms.poss_plus._merits import Merits, learn, new_merits, shortlist
 from pepd_pymoo.algorithms.poss_plus._sweep import ask_next_mask
+from pepd_pymoo.objectives._batch import size_of
 
 RESTART_MEMBERS = 100  # the largest pool that gets its full share of restarts
 
@@ -146,7 +147,7 @@ def _begin_walk(state: SubsetWalks) -> None:
         walk.price = slope if 0 < slope < math.inf else 0.0
     copy(search.batch.mask, search.archive.masks[start])
     clear(state.merits.tabu_until)
-    walk.size = count_members(search.batch.mask)
+    walk.size = size_of(search.batch.mask)
 
     # Cauchy's heavy tails reach every size now and then.
     jump = state.tuning.size_spread * math.tan(math.pi * (uniform(rng) - 0.5))

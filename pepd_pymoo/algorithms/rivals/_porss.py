@@ -16,10 +16,11 @@ from pepd_pymoo._compile._jit import callback, inlined
 from pepd_pymoo._compile._llvm import copy, uniform
 from pepd_pymoo._compile._structs import Mask, unpack
 from pepd_pymoo.algorithms._archive import ScoredMasks, offer
-from pepd_pymoo.algorithms._state import SearchState, count_members, new_search
+from pepd_pymoo.algorithms._state import SearchState, new_search
 from pepd_pymoo.algorithms.running._driver import ArchiveAlgorithm
 from pepd_pymoo.algorithms.running._protocol import as_subsets, size_range
 from pepd_pymoo.algorithms.running._search import CompiledSearch
+from pepd_pymoo.objectives._batch import size_of
 
 MOST_EVALUATIONS = 10**6  # by default
 
@@ -45,7 +46,7 @@ def _advance(address: int) -> int:
     """Offer the child that was scored, and ask for its sibling or the first of a new pair."""
     porss = unpack(address, Porss)
     batch = porss.search.batch
-    size = count_members(batch.mask)
+    size = size_of(batch.mask)
     if porss.smallest <= size <= porss.largest:
         # An oversized mask competes as a parent like any other. `front` leaves it out.
         batch.violation[0] -= max(size - porss.max_size, 0)

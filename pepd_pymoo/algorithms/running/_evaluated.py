@@ -60,11 +60,11 @@ class EvaluatedMasks:
 
     def population(self, masks: np.ndarray, F: np.ndarray, problem: Problem) -> Population:
         """Return an individual for each mask."""
+        # Any mask that is not known was scored by compiled code.
+        compiled = output_of_kernels(masks, F, problem) if has_kernels(problem) else {}
         individuals = []
         for row, x in enumerate(to_variables(problem, masks)):
-            known = self._known.get(_key(masks[row], F[row]))
-            if known is None:  # Compiled code has scored it.
-                known = output_of_kernels(masks[row, None], F[row, None], problem), 0
+            known = self._known.get(_key(masks[row], F[row]), (compiled, row))
             individual = known if isinstance(known, Individual) else new_individual(x, *known)
             individuals.append(individual)
         return Population(individuals)

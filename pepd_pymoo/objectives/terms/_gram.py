@@ -5,10 +5,10 @@ from functools import partial
 
 import numpy as np
 
+from pepd_pymoo._blocks import blocks
 from pepd_pymoo._checks import check_masks
 from pepd_pymoo.objectives._term import HEADROOM, Term
 from pepd_pymoo.objectives._weights import cell_weights, relative_weights, smallest_positive
-from pepd_pymoo.objectives.terms._mistakes import blocks
 from pepd_pymoo.objectives.terms._pairs import outcomes, same_mistakes
 from pepd_pymoo.objectives.terms._quadratic import quadratic
 from pepd_pymoo.pool import Pool

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from pepd_pymoo._blocks import blocks
 from pepd_pymoo._compile._structs import aligned
 from pepd_pymoo._compile._threads import in_threads
 from pepd_pymoo.pool import Pool
@@ -11,17 +12,11 @@ from pepd_pymoo.pool import Pool
 BLOCK_ENTRIES = 2**20
 
 
-def blocks(length: int, entries_each: int, most_entries: int | None = None) -> list[slice]:
-    """Cut a range of rows or members into pieces, so that temporary arrays stay small."""
-    step = max((most_entries or BLOCK_ENTRIES) // max(entries_each, 1), 1)
-    return [slice(start, start + step) for start in range(0, length, step)]
-
-
 def by_members(pool: Pool, function: Callable[[slice], np.ndarray], n_threads: int) -> np.ndarray:
     """Stack what `function` gives for each block of members."""
     empty = function(slice(0))  # to learn the shape and the type
     table = aligned((pool.n_members, *empty.shape[1:]), empty.dtype)
-    parts = blocks(pool.n_members, pool.y.size)
+    parts = blocks(pool.n_members, pool.y.size, BLOCK_ENTRIES)
     in_threads(lambda members: np.copyto(table[members], function(members)), parts, n_threads)
     return table
 

@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pepd_pymoo._blocks import blocks
 from pepd_pymoo._compile._jit import callback
 from pepd_pymoo._compile._llvm import popcount
 from pepd_pymoo._compile._structs import Floats2D, Packed, Words2D, unpack
 from pepd_pymoo._compile._threads import in_threads
-from pepd_pymoo.objectives.terms._mistakes import blocks, number_choices
+from pepd_pymoo.objectives.terms._mistakes import number_choices
 from pepd_pymoo.pool import Pool
 
 BLOCK_ENTRIES = 2**24
