@@ -115,12 +115,12 @@ def _words(state: tuple) -> list[int]:
 
 
 @cache
-def _layout(kind: type) -> list[tuple[type, DTypeLike | None, int]]:
+def _layout(kind: type) -> list[tuple[type, np.dtype | None, int]]:
     """Return each field's annotation, with its dtype and dimensions if it is an array."""
     fields = []
     for hint in kind.__annotations__.values():
-        dtype, ndim = getattr(hint, "__metadata__", (None, 0))
-        fields.append((hint, dtype, ndim))
+        item, ndim = getattr(hint, "__metadata__", (None, 0))
+        fields.append((hint, None if item is None else np.dtype(item), ndim))
     return fields
 
 

@@ -6,8 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from pepd_pymoo.blending._local_search import MOST_SEARCHED, Limits, sparse_blends
-from pepd_pymoo.blending._ranking import fisher_matrix, pair_matrix
-from pepd_pymoo.objectives.fitting._mixture import Mixture, least_weights
+from pepd_pymoo.blending._ranking import fisher_matrix, pair_matrix, sample_pairs
+from pepd_pymoo.objectives.fitting._mixture import Mixture
+from pepd_pymoo.objectives.fitting._simplex import least_weights
 from pepd_pymoo.objectives.fitting._weighted import WeightedError
 from pepd_pymoo.problems import EnsemblePruningProblem, Front
 from pepd_pymoo.problems._front import COST_ROUNDING
@@ -91,7 +92,7 @@ class _Candidates:
         A proposal of many members keeps its weights, which are as good.
         """
         used = proposal > 0
-        if not 1 < used.sum() <= MOST_SEARCHED:
+        if not 1 < np.count_nonzero(used) <= MOST_SEARCHED:
             return proposal
         if self.error.calls_function:
             return self.error.improve(proposal)
@@ -108,7 +109,7 @@ class _Candidates:
         proposals = sparse_blends(gram, self.limits._replace(max_cost=max_cost), DEPTH)
         costs = (proposals > 0) @ self.limits.costs
         sizes = np.count_nonzero(proposals, axis=1)
-        is_best = np.diff(costs, prepend=-1) != 0  # Runners-up follow the best of their cost.
+        is_best = np.append(True, costs[1:] != costs[:-1])  # Runners-up follow their cost's best.
         wanted = (sizes > 1) & (is_best | (sizes <= MAX_SIZE_OF_RUNNERS_UP))
         self.fit_and_add(proposals[wanted])
 
@@ -185,13 +186,14 @@ def _improve_ranking(candidates: _Candidates, seed: int | None) -> None:
     """Add blends that separate the classes well. Then take steps that raise the best one's AUC."""
     error = candidates.error
     limits = candidates.limits
-    rng = np.random.default_rng(seed)
     scatter, gaps = fisher_matrix(error.rows)
     proposals = sparse_blends(scatter, limits) / gaps
     candidates.add(proposals / proposals.sum(axis=1, keepdims=True))
     if error.pool.n_classes == 2 and error.pool.n_outputs == 1:
+        positives, negatives = sample_pairs(error.rows.cell_weights, np.random.default_rng(seed))
         for _ in range(3):
             best = candidates.weights[-1]
-            target = sparse_blends(pair_matrix(error.rows, best, rng), limits)[-1]
+            target = sparse_blends(pair_matrix(error.rows, best, positives, negatives), limits)[-1]
             halfway = (best + target) / 2  # Half a step overfits less.
             candidates.add([halfway if limits.allow(halfway) else target])
+            negatives = np.roll(negatives, len(negatives) // 3)  # The next step gets new pairs.

@@ -46,7 +46,9 @@ def _sums_and_means(scores: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray
     return sums, sums / np.where(weights.any(axis=0), weights.sum(axis=0), 1)
 
 
-def pair_matrix(rows: Mixture, weights: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def pair_matrix(
+    rows: Mixture, weights: np.ndarray, positives: np.ndarray, negatives: np.ndarray
+) -> np.ndarray:
     """Return a quadratic approximation of the AUC of two classes, around these weights.
 
     After a small step, only a positive and a negative of nearly equal rank can change places. On a
@@ -59,7 +61,6 @@ def pair_matrix(rows: Mixture, weights: np.ndarray, rng: np.random.Generator) ->
     ranks[order] = np.arange(n_rows)
     unit = max(int(RANK_UNIT * n_rows), 2)
 
-    positives, negatives = _sample_pairs(rows.cell_weights, rng)
     is_close = np.abs(ranks[positives] - ranks[negatives]) < 4 * unit
     positives = positives[is_close]
     negatives = negatives[is_close]
@@ -83,7 +84,7 @@ def pair_matrix(rows: Mixture, weights: np.ndarray, rng: np.random.Generator) ->
     return gram_of(residuals, weights.size, positives.size)
 
 
-def _sample_pairs(
+def sample_pairs(
     signed_weights: np.ndarray, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the rows of positives and of negatives, drawn in proportion to their weights."""

@@ -11,13 +11,15 @@ SMOOTHING = 0.5  # of the absolute error, relative to its value at the centre
 
 def expand_log_loss(rows: Mixture, weights: np.ndarray) -> np.ndarray:
     """Return the expansion of the log loss around these weights, up to scale and shift."""
+    # This is the true class's probability, with a minus sign where that is the first class.
+    probabilities = weights @ rows.outputs - (1 - rows.truth)
+    probabilities += (2 * rows.truth - 1) * LEAST_PROBABILITY
+    shifts = 1 - rows.truth + 2 * probabilities
+    scales = np.sqrt(rows.cell_weights) / probabilities
 
     def residuals(cells: slice) -> np.ndarray:
-        # This is the true class's probability, with a minus sign where that is the first class.
-        block = rows.outputs[:, cells] - (1 - rows.truth[cells])
-        probability = weights @ block + (2 * rows.truth[cells] - 1) * LEAST_PROBABILITY
-        block -= 2 * probability
-        block *= np.sqrt(rows.cell_weights[cells]) / probability
+        block = rows.outputs[:, cells] - shifts[cells]
+        block *= scales[cells]
         return block
 
     return gram_of(residuals, weights.size, rows.truth.size)

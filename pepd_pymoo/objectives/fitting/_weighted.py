@@ -59,11 +59,12 @@ class WeightedError:
             return self._function(weights)
         if not self._evaluation_steps:
             return float(weights @ self.gram @ weights)
+        evaluator = self._evaluator
         with self._lock:
-            self._evaluator.state.weights[:] = weights
+            evaluator.state.weights[:] = weights
             for step in self._evaluation_steps:
-                step(self._evaluator.address)
-            return float(self._evaluator.state.result["error"])
+                step(evaluator.address)
+            return float(evaluator.state.result["error"])
 
     def member_errors(self) -> np.ndarray:
         """Return each member's own error."""
