@@ -16,18 +16,20 @@ from pepd_pymoo._types import Bools, Floats, Index
 from pepd_pymoo.pool import Pool
 from pepd_pymoo.pool._answers import check_values
 from pepd_pymoo.pool._pool import row_weights
+from pepd_pymoo.pool._probabilities import most_probable
 from pepd_pymoo.pool._scale import (
     BEYOND_CHANCE,
     CLOSE_CORRELATION,
     LEAST_DISTINCT,
     OTHER_SCALE,
-    correlate,
     scale_sides,
 )
+from pepd_pymoo.pool._similarity import correlate
 
 Cells = Index | slice  # some entries of the pool's y
 
 MOST_CELLS = 4000  # The checks look at a sample of this size.
+FIRST_CELLS = 256  # On so many cells, most libraries already show that no member is flawless.
 WORSE_THAN_GUESS = 1.1  # A reversed member has this many times a constant's squared error.
 EXACT = 1e-3  # A value within this many standard deviations of its label is a hit.
 # These two are shares of the rows that the best constant guess misses.
@@ -209,22 +211,33 @@ def _are_measurements(pool: Pool, cells: Cells) -> bool:
 
 def _is_too_good(pool: Pool, cells: Cells, sound: Bools) -> Bools:
     """Mark a few members that miss next to no row, where the best other sound one misses many."""
-    if pool.values is not None:
-        truth = pool.y[cells]
-        values = pool.values[:, cells]
-        margin = EXACT * np.std(truth)
-        wrong = (values > truth + margin) | (values < truth - margin)
-    else:
-        truth = pool.truth[cells]
-        if pool.positive is not None:
-            wrong = (pool.positive[:, cells] > 0.5) != truth
-        else:
-            wrong = pool.votes[:, cells] != truth
-    misses = np.array([np.count_nonzero(row) for row in wrong])  # faster than a sum
-    misses_of_guess = len(truth) - np.unique(truth, return_counts=True)[1].max()
+    truth = pool.y[cells] if pool.is_regression else pool.truth[cells]
+    margin = EXACT * np.std(truth) if pool.is_regression else 0
     # An honest classifier may get nearly every label right, but no regressor hits values exactly.
-    is_flawless = misses <= (FLAWLESS * misses_of_guess if pool.is_regression else 0)
+    flawless_share = FLAWLESS if pool.is_regression else 0
+    first_cells = slice(FIRST_CELLS) if isinstance(cells, slice) else cells[:FIRST_CELLS]
+    if _count_misses(pool, first_cells, margin).min() > flawless_share * len(truth):
+        return np.zeros_like(sound)
+
+    misses = _count_misses(pool, cells, margin)
+    misses_of_guess = len(truth) - np.unique(truth, return_counts=True)[1].max()
+    is_flawless = misses <= flawless_share * misses_of_guess
     others = misses[sound & ~is_flawless]
     if len(others) < max(is_flawless.sum(), 1) or others.min() < FLAWED * misses_of_guess:
-        return np.zeros_like(is_flawless)
+        return np.zeros_like(sound)
     return is_flawless & (LEAK_LEAD * (misses + 1) <= others.min())
+
+
+def _count_misses(pool: Pool, cells: Cells, margin: float) -> np.ndarray:
+    """Count each member's wrong labels, or its values that are off by more than `margin`."""
+    if pool.values is not None:
+        values = pool.values[:, cells]
+        wrong = (values > pool.y[cells] + margin) | (values < pool.y[cells] - margin)
+    elif pool.positive is not None:
+        wrong = (pool.positive[:, cells] > 0.5) != pool.truth[cells]
+    elif pool.probabilities is not None:
+        votes = np.array([most_probable(table[cells]) for table in pool.probabilities])
+        wrong = votes != pool.truth[cells]
+    else:
+        wrong = pool.votes[:, cells] != pool.truth[cells]
+    return wrong.sum(axis=1)

@@ -1,13 +1,17 @@
 """Checks of one member's numbers: its probabilities, or its values in regression."""
 
 from collections.abc import Hashable
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from pepd_pymoo._inputs._alignment import is_numbering, is_pandas
+from pepd_pymoo._inputs._alignment import is_numbering
 from pepd_pymoo._inputs._headings import find_class_columns, is_for_first_class
 from pepd_pymoo._inputs._labels import as_array, format_labels
 from pepd_pymoo._types import Floats
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 FLOAT32_NOISE = 1e-5
 ROUNDING_PER_CLASS = 0.005  # What an export with two decimals can lose.
@@ -32,8 +36,8 @@ def check_values(source: str, answer: object, n_samples: int) -> Floats:
             "number for each row of y; for several outputs, build a pool for each."
         )
     finite = np.isfinite(array)
-    if not finite.all():
-        row = finite.argmin()
+    row = finite.argmin()
+    if not finite[row]:
         raise ValueError(f"{source} holds {array[row]} in row {row}. Fill it in or drop the row.")
     return array
 
@@ -70,7 +74,8 @@ def check_probabilities(
 def as_probabilities(array: Floats) -> Floats:
     """Check a vector of probabilities, or a column per class, and undo their rounding."""
     # Read as integers, negative numbers and NaN are huge, so one pass tests both ends.
-    if array.view(np.uint64).max() > BITS_OF_ONE:
+    bits = array.view(np.uint64)
+    if bits.flat[bits.argmax()] > BITS_OF_ONE:  # `max` takes longer to call.
         in_range = np.abs(array - 0.5) <= 0.5 + FLOAT32_NOISE
         bad = np.argwhere(~in_range)
         if bad.size:
@@ -89,11 +94,9 @@ def rounding_of_sum(n_classes: int) -> float:
 
 
 def column_classes(
-    source: str, answer: object, classes: list[Hashable], member: str
+    source: str, answer: "pd.Series | pd.DataFrame", classes: list[Hashable], member: str
 ) -> list[Hashable] | None:
     """Return the class of each column of a pandas object, or None if its headings name none."""
-    if not is_pandas(answer):
-        return None
     headings = list(answer.columns) if answer.ndim == 2 else [answer.name]
     if len(headings) == 1:
         heading = headings[0]
@@ -133,9 +136,9 @@ def _exact_classes(headings: list[Hashable], classes: list[Hashable]) -> list[Ha
 
 
 def _as_floats(source: str, answer: object) -> Floats:
-    array = np.asarray(as_array(answer))
+    array = as_array(answer)
     try:
-        return array.astype(np.float64, copy=False)
+        return np.asarray(array, np.float64)
     except (TypeError, ValueError):
         raise ValueError(
             f"{source} must hold numbers without gaps, in rows of equal length. For labels use "

@@ -141,7 +141,7 @@ class VoteCollector:
     def add_probabilities(self, member: int, answer: object, columns: list[Hashable]) -> None:
         """Record a member's probabilities, whose classes are `columns` unless headings differ."""
         source = self._axes.describe(member)
-        if not self._multilabel:
+        if is_pandas(answer) and not self._multilabel:
             named = column_classes(source, answer, columns, self._axes.names[member])
             if named is None:
                 answer = self._headings.align(source, answer, axis=1)

@@ -135,6 +135,25 @@ def test_a_leak_changes_neither_the_blend_nor_its_cross_validation(error, costs)
     assert blend(leaky, error, costs=costs, check=False).members == {"leak": 1}
 
 
+@pytest.mark.parametrize("missed", [slice(5), slice(-5, None)])
+def test_a_leak_that_misses_a_few_rows_is_found_wherever_they_lie(missed):
+    leak = PRICES.copy()
+    leak[missed] *= 1.1
+    with pytest.warns(UserWarning, match="{'leak'}.*no weight"):
+        blend(Pool.from_values(VALUES | {"leak": leak}, PRICES))
+
+
+def test_a_leak_among_probabilities_of_three_classes_is_found():
+    y = np.digitize(NOISE[0], [-0.5, 0.5])
+    guesses = np.random.default_rng(0).dirichlet(np.ones(3), (3, N))
+    members = {f"m{at}": 0.2 * np.eye(3)[y] + 0.8 * own for at, own in enumerate(guesses)}
+    leak = 0.7 * np.eye(3)[y] + 0.1
+    with pytest.warns(UserWarning, match="{'leak'}.*no weight"):
+        blend(Pool.from_probabilities(members | {"leak": leak}, y))
+    leak[N // 2 :] = guesses[0, N // 2 :]
+    assert "leak" in blend(Pool.from_probabilities(members | {"leak": leak}, y)).members
+
+
 def test_the_command_reports_as_if_the_leak_were_not_there(tmp_path):
     pd.DataFrame(VALUES | {"leak": PRICES, "y": PRICES}).to_csv(tmp_path / "a.csv", index=False)
     words = ["blend", str(tmp_path / "a.csv"), "--target", "y"]
