@@ -9,7 +9,7 @@ from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
-from pepd_pymoo._compile._jit import callback, inlined, kernel
+from pepd_pymoo._compile._jit import callback, inlined
 from pepd_pymoo._compile._llvm import call, wall_time
 from pepd_pymoo._compile._structs import (
     Address,
@@ -89,7 +89,7 @@ def member_keys(n_members: int) -> np.ndarray:
     return shared(np.random.PCG64(0).random_raw(n_members + 1))
 
 
-@kernel
+@inlined
 def fingerprint_of(mask: np.ndarray, keys: np.ndarray) -> np.uint64:
     """Return 64 bits that stand for a mask. Flipping a member XORs them with its key."""
     fingerprint = keys[mask.size]
