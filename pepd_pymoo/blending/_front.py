@@ -71,8 +71,9 @@ class _Candidates:
 
     def add(self, proposals: np.ndarray | list[np.ndarray]) -> None:
         """Score rows of weights by the true error, and update the front."""
-        errors = np.append(self.front.scores["error"], [self.error(each) for each in proposals])
-        front = self._front_of(np.vstack([self.weights, *proposals]), errors)
+        proposals = np.asarray(proposals).reshape(-1, self.error.pool.n_members)
+        errors = np.concatenate([self.front.scores["error"], self.error.errors_at(proposals)])
+        front = self._front_of(np.concatenate([self.weights, proposals]), errors)
         first, *others = np.lexsort((errors, front.scores["cost"])).tolist()
         kept = [first]
         for row in others:

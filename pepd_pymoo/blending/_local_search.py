@@ -107,7 +107,8 @@ def _small_blends(gram: np.ndarray, limits: Limits, depth: int) -> np.ndarray:
     """Run the local search, and return the blends that beat all cheaper ones."""
     order = np.argsort(limits.costs, kind="stable")
     order = order[limits.eligible[order]]
-    state = _new_state(gram[order][:, order], limits.costs[order], limits, depth)
+    in_order = gram.take(order, axis=0).take(order, axis=1)
+    state = _new_state(in_order, limits.costs[order], limits, depth)
     packed = Packed(state)
     _explore(packed.address, True)
     while _explore(packed.address, False):  # Python hears Ctrl-C between the calls.
@@ -127,7 +128,7 @@ def _new_state(gram: np.ndarray, costs: np.ndarray, limits: Limits, depth: int) 
     unit = own_errors[own_errors > 0].min(initial=own_errors.max() or 1)
     return State(
         solver=solve.address,
-        gram=np.ascontiguousarray(gram / unit),
+        gram=gram / unit,
         costs=costs,
         max_size=limits.max_size,
         ceilings=ceilings,

@@ -24,7 +24,7 @@ from pepd_pymoo.pool._scale import (
     OTHER_SCALE,
     scale_sides,
 )
-from pepd_pymoo.pool._similarity import correlate
+from pepd_pymoo.pool._similarity import correlate, correlate_with_ranks
 
 Cells = Index | slice  # some entries of the pool's y
 
@@ -51,8 +51,9 @@ def check_members(pool: Pool) -> tuple[Bools, list[str]]:
     is_informed = np.zeros(pool.n_members, bool)  # whether it predicts better than chance
     is_reversed = np.zeros(pool.n_members, bool)
     sides = np.zeros(pool.n_members)  # 1 for a member far above the labels, and -1 for far below
+    compare = correlate_with_ranks if pool.is_regression else correlate  # 0 and 1 need no ranks.
     for answers, truth in _columns(pool, cells):
-        correlations = correlate(answers, truth)
+        correlations = compare(answers, truth)
         z_scores = correlations * len(truth) ** 0.5
         is_informed |= z_scores > BEYOND_CHANCE
         # Out of fold, a member that knows nothing leans the wrong way too, but its error is no
@@ -93,7 +94,7 @@ def check_members(pool: Pool) -> tuple[Bools, list[str]]:
 
 def quantiles_of(values: Floats) -> Floats:
     """Return evenly spaced quantiles of each member's values, from a sample of the rows."""
-    ordered = values[:, _sample_rows(values.shape[1], QUANTILE_ROWS)].copy(order="C")
+    ordered = values.take(_sample_rows(values.shape[1], QUANTILE_ROWS), axis=1)
     ordered.sort(axis=1)
     places = (np.arange(N_QUANTILES) + 0.5) / N_QUANTILES
     return ordered[:, (places * ordered.shape[1]).astype(int)]
@@ -132,7 +133,7 @@ def check_scales(
         own = values[name]
         # A change of unit keeps the order of the rows. A steady member that does not share that
         # order, such as a constant, may only have failed to notice that the rows are unusual.
-        peers = steady[correlate(steady, own) * own.size**0.5 > BEYOND_CHANCE]
+        peers = steady[correlate_with_ranks(steady, own) * own.size**0.5 > BEYOND_CHANCE]
         if len(peers) and _differ_in_scale(own, np.median(peers, axis=0)):
             rescaled.append(name)
     if rescaled:
@@ -160,9 +161,9 @@ def _quartiles(values: Floats) -> str:
     return f"{low:.3g} and {high:.3g}"
 
 
-def _sample_rows(n_rows: int, most: int) -> Cells:
+def _sample_rows(n_rows: int, most: int) -> Index:
     if n_rows <= most:
-        return slice(None)
+        return np.arange(n_rows)
     return np.sort(np.random.default_rng(0).choice(n_rows, most, replace=False))
 
 
@@ -203,7 +204,7 @@ def _are_measurements(pool: Pool, cells: Cells) -> bool:
     if (misses.mean(axis=1) <= 0.5).any():
         return False
     for predicted, missed in zip(numbers, misses, strict=True):
-        correlation = correlate(predicted[None, missed], y[missed])[0]
+        correlation = correlate_with_ranks(predicted[None, missed], y[missed])[0]
         if correlation > max(CLOSE_CORRELATION, BEYOND_CHANCE / missed.sum() ** 0.5):
             return True
     return False

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from pepd_pymoo._types import Bools, Floats
-from pepd_pymoo.pool._similarity import correlate, mean_distances
+from pepd_pymoo.pool._similarity import correlate_with_ranks, mean_distances
 
 BEYOND_CHANCE = 5  # A correlation of this many standard errors is not due to chance.
 CLOSE_CORRELATION = 0.5  # Above this correlation, a member follows the labels closely.
@@ -21,7 +21,7 @@ def scale_sides(values: Floats, y: Floats, correlations: Floats | None = None) -
     many zeros, only the median.
     """
     if correlations is None:
-        correlations = correlate(values, y)
+        correlations = correlate_with_ranks(values, y)
     sides, far = _offsets(values, y, np.mean, mean_distances)
     far &= correlations > CLOSE_CORRELATION
     off = (sides != 0) | far

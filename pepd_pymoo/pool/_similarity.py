@@ -16,11 +16,17 @@ class _Comparison(NamedTuple):
     results: Floats  # (n_members,)
 
 
-def correlate(answers: np.ndarray, truth: np.ndarray) -> np.ndarray:
-    """Correlate each member with the ranks of the truth, which an outlier cannot upset."""
-    _, places, counts = np.unique(truth, return_inverse=True, return_counts=True)
-    ranks = (counts.cumsum() - counts / 2)[places] - len(truth) / 2
-    return _compare(_project, answers, ranks) / np.linalg.norm(ranks)
+def correlate(values: np.ndarray, target: np.ndarray) -> np.ndarray:
+    """Return each member's correlation with the target."""
+    centred = target - target.mean()
+    return _compare(_project, values, centred) / np.linalg.norm(centred)
+
+
+def correlate_with_ranks(values: np.ndarray, target: np.ndarray) -> np.ndarray:
+    """Correlate each member with the ranks of the target, which an outlier cannot upset."""
+    _, places, counts = np.unique(target, return_inverse=True, return_counts=True)
+    ranks = counts.cumsum() - counts / 2
+    return correlate(values, ranks[places])
 
 
 def mean_distances(values: np.ndarray, target: np.ndarray) -> np.ndarray:

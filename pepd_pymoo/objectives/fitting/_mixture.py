@@ -9,7 +9,7 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 
 from pepd_pymoo._compile._jit import callback, inlined
-from pepd_pymoo._compile._llvm import call, clear
+from pepd_pymoo._compile._llvm import call, clear, copy
 from pepd_pymoo._compile._structs import Floats, Floats2D, Indices, Indices2D, Ints, unpack
 from pepd_pymoo.objectives._term import Query
 from pepd_pymoo.objectives.fitting._simplex import descend
@@ -85,6 +85,24 @@ def score_neighbours(address: int, query_address: int) -> int:
                     weights[member] = mixture.start_weights[member] * (weights[member] > 0)
                 size = n_kept if n_kept < size else 0
             query.scores[flipped] = min(mixture.result.error, mixture.worst)
+    return 0
+
+
+class Trials(NamedTuple):
+    weights: Floats2D  # (n_trials, n_members)
+    errors: Floats  # (n_trials,)
+
+
+@callback
+def score_trials(address: int, trials_address: int) -> int:
+    """Run the mixture's steps for each row of weights."""
+    mixture = unpack(address, Mixture)
+    trials = unpack(trials_address, Trials)
+    for trial in range(trials.errors.size):
+        copy(mixture.weights, trials.weights[trial])
+        for step in range(mixture.steps.size):
+            call(mixture.steps[step], address)
+        trials.errors[trial] = mixture.result.error
     return 0
 
 

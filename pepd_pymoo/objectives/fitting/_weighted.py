@@ -6,6 +6,8 @@ from threading import Lock
 
 import numpy as np
 
+from pepd_pymoo._blocks import blocks
+from pepd_pymoo._compile._jit import callback
 from pepd_pymoo._compile._structs import Packed, fork, shared
 from pepd_pymoo.objectives._measure import Fitting, Measure
 from pepd_pymoo.objectives._term import HEADROOM, Term
@@ -13,10 +15,12 @@ from pepd_pymoo.objectives._weights import cell_weights, smallest_positive
 from pepd_pymoo.objectives.fitting._auc import pair_weights
 from pepd_pymoo.objectives.fitting._mixture import (
     Mixture,
+    Trials,
     average,
     fit_gram,
     new_mixture,
     score_neighbours,
+    score_trials,
 )
 from pepd_pymoo.objectives.fitting._simplex import solve
 from pepd_pymoo.objectives.terms._gram import gram_error
@@ -25,6 +29,7 @@ from pepd_pymoo.pool import Pool
 from pepd_pymoo.pool._capacity import MAX_PROBABILITIES
 
 MANY_ROWS = 2000  # from which `fit_many_rows` pays
+ENTRIES_PER_CALL = 2**19  # of the mean. Python hears Ctrl-C between the calls.
 
 # Limits for the descent on a user's function
 MOST_STEPS = 30
@@ -55,27 +60,28 @@ class WeightedError:
 
     def __call__(self, weights: np.ndarray) -> float:
         """Return the error at non-negative weights that sum to 1."""
+        return float(self.errors_at(weights[None])[0])
+
+    def errors_at(self, weights: np.ndarray) -> np.ndarray:
+        """Return the error at each row of weights."""
         if self._function:
-            return self._function(weights)
+            return np.array([self._function(row) for row in weights])
         if not self._evaluation_steps:
-            return float(weights @ self.gram @ weights)
-        evaluator = self._evaluator
-        with self._lock:
-            evaluator.state.weights[:] = weights
-            for step in self._evaluation_steps:
-                step(evaluator.address)
-            return float(evaluator.state.result["error"])
+            return np.array([row @ self.gram @ row for row in weights])
+        # `reshape` refuses rows of another length, which the compiled code would not notice.
+        weights = np.ascontiguousarray(weights, float).reshape(len(weights), self.pool.n_members)
+        errors = np.empty(len(weights))
+        for part in blocks(len(weights), self.rows.mean.size, ENTRIES_PER_CALL):
+            trials = Packed(Trials(weights[part], errors[part]))
+            with self._lock:
+                score_trials(self._evaluator.address, trials.address)
+        return errors
 
     def member_errors(self) -> np.ndarray:
         """Return each member's own error."""
         if not (self._evaluation_steps or self._function):
             return self.gram.diagonal()
-        errors = np.empty(self.pool.n_members)
-        for member in range(errors.size):
-            alone = np.zeros(errors.size)
-            alone[member] = 1.0
-            errors[member] = self(alone)
-        return errors
+        return self.errors_at(np.eye(self.pool.n_members))
 
     def fit(self, start: np.ndarray) -> np.ndarray:
         """Return the fitted weights of the members that `start`, a mask or weights, has."""
@@ -129,8 +135,7 @@ class WeightedError:
         else:
             state = state._replace(start_weights=shared(member_weights))
         worst, unit = self._scale()
-        addresses = shared(np.array([step.address for step in steps]))
-        state = fork(state._replace(steps=addresses, worst=worst))
+        state = fork(state._replace(steps=_addresses(steps), worst=worst))
         return Term(score_neighbours, state, worst, unit, work, is_slow=True)
 
     def _scale(self) -> tuple[float, float]:
@@ -149,11 +154,15 @@ class WeightedError:
 
     @cached_property
     def _evaluator(self) -> Packed[Mixture]:
-        return Packed(self.rows)
+        return Packed(self.rows._replace(steps=_addresses(self._evaluation_steps)))
 
     @cached_property
     def _fitter(self) -> Packed[Mixture]:
         return Packed(self.rows._replace(solver=solve.address, gram=self.gram))
+
+
+def _addresses(steps: list[callback]) -> np.ndarray:
+    return shared(np.array([step.address for step in steps]))
 
 
 def _with_rows(mixture: Mixture, pool: Pool, error: str, fitting: Fitting) -> Mixture:
