@@ -45,6 +45,8 @@ test-peers: build/benchmarks/installed
 benchmark-%: build/benchmarks/installed
 	build/benchmarks/bin/python benchmarks/$*.py $(ARGS)
 
+benchmark-paper: build/benchmarks/weka-installed
+
 lint: .venv/tools-installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -68,4 +70,8 @@ build/benchmarks/installed: .venv/tools-installed
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python build/benchmarks
 	$(BIN)/uv pip install --quiet --python build/benchmarks --editable ".[benchmarks]" \
 		pytest pytest-timeout
+	touch $@
+
+build/benchmarks/weka-installed: build/benchmarks/installed
+	$(BIN)/uv pip install --quiet --python build/benchmarks --editable ".[benchmarks,weka]"
 	touch $@
