@@ -7,8 +7,7 @@ import numpy as np
 
 from pepd_pymoo.blending._local_search import MOST_SEARCHED, Limits, sparse_blends
 from pepd_pymoo.blending._ranking import fisher_matrix, pair_matrix, sample_pairs
-from pepd_pymoo.objectives.fitting._mixture import Mixture
-from pepd_pymoo.objectives.fitting._simplex import least_weights
+from pepd_pymoo.objectives.fitting._mixture import Mixture, least_weights
 from pepd_pymoo.objectives.fitting._weighted import WeightedError
 from pepd_pymoo.problems import EnsemblePruningProblem, Front
 from pepd_pymoo.problems._front import COST_ROUNDING

@@ -24,7 +24,8 @@ from pepd_pymoo._compile._structs import (
     Packed,
     unpack,
 )
-from pepd_pymoo.objectives.fitting._simplex import descend, least_weights, solve
+from pepd_pymoo.objectives.fitting._mixture import least_weights
+from pepd_pymoo.objectives.fitting._simplex import descend, solve
 
 BAND_WIDTH = 1.01  # Blends whose costs lie within this factor compete with each other.
 RESOLUTION = 1e-10  # the least gain that counts, relative to the best member's error

@@ -236,7 +236,7 @@ def _count_misses(pool: Pool, cells: Cells, margin: float) -> np.ndarray:
         wrong = (values > pool.y[cells] + margin) | (values < pool.y[cells] - margin)
     elif pool.positive is not None:
         wrong = (pool.positive[:, cells] > 0.5) != pool.truth[cells]
-    elif pool.probabilities is not None:
+    elif pool.probabilities is not None:  # `pool.votes` would work out every cell.
         votes = np.array([most_probable(table[cells]) for table in pool.probabilities])
         wrong = votes != pool.truth[cells]
     else:

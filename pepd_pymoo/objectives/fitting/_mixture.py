@@ -10,9 +10,9 @@ import numpy as np
 
 from pepd_pymoo._compile._jit import callback, inlined
 from pepd_pymoo._compile._llvm import call, clear, copy
-from pepd_pymoo._compile._structs import Floats, Floats2D, Indices, Indices2D, Ints, unpack
+from pepd_pymoo._compile._structs import Floats, Floats2D, Indices, Indices2D, Ints, Packed, unpack
 from pepd_pymoo.objectives._term import Query
-from pepd_pymoo.objectives.fitting._simplex import descend
+from pepd_pymoo.objectives.fitting._simplex import descend, solve
 
 TIE = 1e-12  # shares of a vote that differ by less are equal
 RESULT = np.dtype([("error", np.float64)])
@@ -58,6 +58,16 @@ def new_mixture(n_members: int) -> Mixture:
         mean=np.zeros(0),
         result=np.zeros((), RESULT),
     )
+
+
+def least_weights(gram: np.ndarray, mask: np.ndarray) -> np.ndarray:
+    """Return the weights w of the members in `mask`, summing to 1, at which w'Gw is least."""
+    state = new_mixture(len(gram))._replace(
+        solver=solve.address, gram=np.ascontiguousarray(gram), weights=1.0 * mask
+    )
+    packed = Packed(state)
+    fit_gram(packed.address)
+    return state.weights / state.weights.sum()
 
 
 @callback

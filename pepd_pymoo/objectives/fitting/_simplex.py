@@ -11,7 +11,7 @@ import numpy as np
 
 from pepd_pymoo._compile._jit import callback, inlined
 from pepd_pymoo._compile._llvm import call
-from pepd_pymoo._compile._structs import Floats, Floats2D, Indices, Packed, unpack
+from pepd_pymoo._compile._structs import Floats, Floats2D, Indices, unpack
 from pepd_pymoo._compile._words import pack
 
 NOISE = 1e-14  # of a sum, relative to its terms
@@ -21,17 +21,6 @@ class Simplex(NamedTuple):
     matrix: Floats2D
     members: Indices
     weights: Floats
-
-
-def least_weights(matrix: np.ndarray, mask: np.ndarray) -> np.ndarray:
-    """Return the weights w of the members in `mask`, summing to 1, at which w'Mw is least."""
-    members = np.flatnonzero(mask).astype(np.uint32)
-    best = members[matrix.diagonal()[members].argmin()]
-    weights = np.zeros(len(matrix))
-    weights[best] = 1.0
-    packed = Packed(Simplex(np.ascontiguousarray(matrix), members, weights))
-    solve(packed.address, members.size)
-    return weights / weights.sum()
 
 
 @inlined
